@@ -1,0 +1,23 @@
+"""Read emotion from body movement. Every command is also a function of this package."""
+
+from importlib import import_module
+from typing import Any
+
+from manet.errors import ManetError
+
+# Imported on first use, so that `manet --help` and worker processes do not wait for torch.
+_HOMES = {
+    "cache": "manet.engine.prepare",
+    "check": "manet.engine.prepare",
+    "demo": "manet.engine.demo",
+    "load_model": "manet.engine.checkpoint",
+    "test": "manet.engine.runs",
+    "train": "manet.engine.runs",
+}
+__all__ = ["ManetError", "cache", "check", "demo", "load_model", "test", "train"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'manet' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

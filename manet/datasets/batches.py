@@ -1,0 +1,28 @@
+"""Drawing samples and stacking them into batches."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import torch
+from mmengine.dataset import DefaultSampler
+from torch.utils.data import default_collate
+
+from manet.datasets.dataset import Draw
+
+
+class EpochSampler(DefaultSampler):
+    """Sends the seed and the epoch with each index, since persistent workers know neither."""
+
+    def __iter__(self) -> Iterator[Draw]:
+        return (Draw(index, self.seed, self.epoch) for index in super().__iter__())
+
+
+def collate(items: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """All V views of B samples as `inputs`, with each one's (B, V) share in `view_weights`."""
+    views = [torch.from_numpy(view) for item in items for view in item["views"]]
+    return {
+        "inputs": default_collate(views),  # In a worker, this stacks straight into shared memory.
+        "view_weights": torch.block_diag(*(torch.from_numpy(item["weights"]) for item in items)),
+        "labels": default_collate([item["labels"] for item in items]),
+        "indexes": [item["index"] for item in items],
+    }

@@ -1,0 +1,47 @@
+"""A table's cells as label vectors: 0, 1, or NaN for not labelled."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from manet.datasets.table import Row, plain
+from manet.errors import did_you_mean
+from manet.tasks import Task
+
+
+def tasks_in(row: Row, tasks: Mapping[str, Task]) -> list[Task]:
+    """The tasks that a table has columns for. Having only some of a task's is a mistake."""
+    found = [task for task in tasks.values() if any(column in row for column in task.columns)]
+    for task in found:
+        for column in task.columns:
+            if column not in row:
+                hint = did_you_mean(plain(column), row.cells)
+                raise row.error(f"task {task.name} needs a column '{column}'.{hint}")
+    return found
+
+
+def read_labels(row: Row, tasks: list[Task]) -> dict[str, np.ndarray]:
+    """Scores above 0.5 and class names. A task whose cells are all empty is left out."""
+    labels = {task.name: (_scores if task.multi_label else _one_hot)(row, task) for task in tasks}
+    return {name: vector for name, vector in labels.items() if not np.isnan(vector).all()}
+
+
+def _scores(row: Row, task: Task) -> np.ndarray:
+    scores = np.array([_score(row, column) for column in task.columns])
+    return np.where(np.isnan(scores), np.nan, scores > 0.5).astype(np.float32)
+
+
+def _score(row: Row, column: str) -> float:
+    word = row.text(column).casefold()
+    return float(word == "true") if word in ("true", "false") else row.number(column, most=1)
+
+
+def _one_hot(row: Row, task: Task) -> np.ndarray:
+    if not (name := row.text(task.columns[0])):
+        return np.full(len(task.labels), np.nan, np.float32)
+    spell = str if name in task.labels else plain
+    vector = np.array([spell(label) == spell(name) for label in task.labels], np.float32)
+    if vector.sum() != 1:
+        hint = did_you_mean(name, task.labels)
+        raise row.error(f"'{name}' is not a label of task {task.name}.{hint}")
+    return vector

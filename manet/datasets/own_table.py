@@ -1,0 +1,64 @@
+"""A user's own videos and labels: one CSV with a header for each split."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from manet.datasets.labels import read_labels, tasks_in
+from manet.datasets.sample import Reading, Sample
+from manet.datasets.table import Row, plain, read_table
+from manet.errors import ManetError
+from manet.registry import READERS
+from manet.tasks import Task
+
+COLUMNS = ("video", "person", "start_frame", "end_frame", "joints", "group")
+
+
+@READERS.register_module()
+class OwnTable:
+    """Args: for each split, a table in `annotations/`, or None for no rows in that split."""
+
+    def __init__(
+        self,
+        train: str | None = "train.csv",
+        val: str | None = "val.csv",
+        test: str | None = "test.csv",
+    ) -> None:
+        self.tables = {"train": train, "val": val, "test": test}
+
+    def read(self, root: Path, split: str, tasks: Mapping[str, Task]) -> Reading:
+        if not (table := self.tables[split]):
+            return Reading()
+        path = root / "annotations" / table
+        if not root.is_dir():
+            raise ManetError(f"{root} does not exist. Put the data there, or pass --data-root.")
+        rows = read_table(path, COLUMNS[:1])
+        found = tasks_in(rows[0], tasks)
+        if not found and split != "test":
+            wanted = " or ".join(f"'{task.columns[0]}'" for task in tasks.values())
+            raise ManetError(f"{path} has no label columns, such as {wanted}.")
+
+        notes = []
+        has_joints = (root / "joints").is_dir() or any(row.text("joints") for row in rows)
+        if not has_joints:
+            notes.append(f"{table}: there are no joints in {root}, so the whole frame is used.")
+        used = {*COLUMNS, *(plain(column) for task in found for column in task.columns)}
+        if unused := [column for column in rows[0].cells if column and column not in used]:
+            notes.append(f"{table}: these columns are not used: {', '.join(unused)}.")
+        return Reading([self._sample(root, row, found, has_joints) for row in rows], notes)
+
+    def _sample(self, root: Path, row: Row, tasks: list[Task], has_joints: bool) -> Sample:
+        video = row.path("video")
+        if not Path(video).name:
+            raise row.error(f"'{video}' is not the name of a video.")
+        joints = row.path("joints") if row.text("joints") else Path(video).with_suffix(".npy")
+        return Sample(
+            name=video,
+            video=root / "videos" / video,
+            origin=row.origin,
+            group=row.text("group") or video,
+            labels=read_labels(row, tasks),
+            joints=root / "joints" / joints if has_joints else None,
+            person=row.optional_integer("person"),
+            start=row.optional_integer("start_frame") or 0,
+            end=row.optional_integer("end_frame"),
+        )

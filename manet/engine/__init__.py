@@ -1,0 +1,1 @@
+"""Running configs on mmengine, and what mmengine lacks for that."""

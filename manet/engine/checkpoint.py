@@ -1,0 +1,124 @@
+"""The checkpoint format: tensors and plain data, so that opening one runs no code.
+
+Version 1 is a dict of `format`, `version`, `spec`, `state_dict` and `progress`; docs/training.md
+describes each.
+"""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from manet.errors import ManetError, first_few
+from manet.files import atomic
+from manet.models.weights import load_strictly, read_torch_file
+from manet.registry import MODELS, build
+
+FORMAT, VERSION = "manet-checkpoint", 1
+# Keys that would fetch or import something while the model is built.
+NEVER_STORED = {"pretrained", "init_cfg", "_scope_"}
+# Keys that leave the meaning of the weights as it is.
+FREE_TO_DIFFER = {
+    "bridge_loss", "columns", "drop_path_rate", "dropout", "frozen_stages", "loss", "loss_weight",
+    "precision", "with_cp",
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    path: Path
+    spec: dict[str, Any]  # `model`, `preprocessing` and `frame_rate`
+    state_dict: dict[str, Tensor]
+    progress: dict[str, Any]  # `epoch`, `seed`, and `optimizer` or `best`
+
+    @classmethod
+    def read(cls, path: str | Path) -> "Checkpoint":
+        content = read_torch_file(Path(path))
+        if not isinstance(content, dict) or content.get("format") != FORMAT:
+            raise ManetError(
+                f"{path} is not a manet checkpoint. Other projects' Swin weights go in "
+                "model.backbone.pretrained."
+            )
+        if content["version"] > VERSION:
+            raise ManetError(f"{path} has format version {content['version']}. Upgrade manet.")
+        spec = json.loads(content["spec"])
+        return cls(Path(path), spec, content["state_dict"], content["progress"])
+
+    def write(self) -> None:
+        content = {
+            "format": FORMAT,
+            "version": VERSION,
+            "spec": json.dumps(self.spec),
+            "state_dict": {key: value.cpu() for key, value in self.state_dict.items()},
+            "progress": self.progress,
+        }
+        with atomic(self.path) as scratch, scratch.open("wb") as file:
+            torch.save(content, file)
+
+    def require_same_model(self, config: Mapping[str, Any]) -> None:
+        """Shapes do not show everything: fusion has no weights, and labels can be reordered."""
+        stored, given = (dict(_leaves(_essentials(m))) for m in (self.spec["model"], config))
+        differences = [
+            f"  {key} is {stored.get(key)} there, and {given.get(key)} in the config"
+            for key in sorted(stored.keys() | given.keys())
+            if stored.get(key) != given.get(key)
+        ]
+        if differences:
+            listed = first_few(differences, separator="\n")
+            raise ManetError(
+                f"{self.path} holds another model than the config describes:\n{listed}\n"
+                "Use the config.py that training left in its work dir."
+            )
+
+    def load_into(self, model: nn.Module) -> None:
+        load_strictly(model, self.state_dict, self.path)
+
+
+def load_model(path: str | Path) -> nn.Module:
+    """The model in a checkpoint, on the CPU and ready to predict. It needs no config."""
+    checkpoint = Checkpoint.read(path)
+    config = storable(checkpoint.spec["model"])
+    MODELS.import_from_location()
+    for key, value in _leaves(config):
+        # A registry would also resolve a dotted name such as `os.system`.
+        if key.endswith(".type") and str(value) not in MODELS.module_dict:
+            raise ManetError(
+                f"{path} asks for {value}, which is not registered. If it is a module of your "
+                "own, import it first."
+            )
+    model = build(MODELS, config)
+    checkpoint.load_into(model)
+    return model.eval()
+
+
+def storable(model: Mapping[str, Any]) -> dict[str, Any]:
+    """A model's config as plain data, which builds the model without fetching anything."""
+    try:
+        return json.loads(json.dumps(_without(model, NEVER_STORED)))
+    except TypeError as error:
+        raise ManetError(f"`model` must hold plain data and registered names: {error}.") from error
+
+
+def _essentials(model: Mapping[str, Any]) -> dict[str, Any]:
+    model = _without(storable(model), FREE_TO_DIFFER)
+    return {**model, "tasks": {n: t for n, t in model["tasks"].items() if model["heads"].get(n)}}
+
+
+def _without(value: Any, keys: set[str]) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _without(item, keys) for key, item in value.items() if key not in keys}
+    if isinstance(value, list | tuple):
+        return [_without(item, keys) for item in value]
+    return value
+
+
+def _leaves(value: Any, path: str = "model") -> Iterator[tuple[str, Any]]:
+    if isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _leaves(item, f"{path}.{key}")
+    else:
+        yield path, value

@@ -1,0 +1,71 @@
+"""Finding and reading a config, and applying the command line to it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from mmengine.config import Config
+
+import manet
+from manet.errors import ManetError, did_you_mean
+from manet.tasks import Task, active_tasks
+
+PathLike = str | Path
+REQUIRED = ("model", "dataset")
+OPTIONAL = (
+    "auto_scale_lr", "custom_hooks", "custom_imports", "default_hooks", "env_cfg", "load_from",
+    "log_level", "log_processor", "optim_wrapper", "param_scheduler", "randomness", "train_cfg",
+    "train_dataloader", "val_dataloader", "visualizer", "work_dir",
+)  # fmt: skip
+
+
+def load_config(
+    config: PathLike,
+    cfg_options: Mapping[str, Any] | None = None,
+    data_root: PathLike | None = None,
+    cache_dir: PathLike | None = None,
+) -> Config:
+    """Read a config file, or a shipped config by name."""
+    path = find_config(config)
+    try:
+        cfg = Config.fromfile(path, lazy_import=False)
+    except Exception as error:  # A config is a program, and can raise anything.
+        raise ManetError(f"{path} cannot be read: {type(error).__name__}: {error}") from error
+    if missing := [key for key in REQUIRED if key not in cfg]:
+        raise ManetError(f"{path} defines no `{missing[0]}`.")
+    options = dict(cfg_options or {})
+    for key in options:
+        # Deeper keys are arguments of a constructor, which refuses those it does not know.
+        if (top := key.split(".")[0]) not in REQUIRED + OPTIONAL:
+            hint = did_you_mean(top, REQUIRED + OPTIONAL)
+            raise ManetError(f"--cfg-options {key}: no run reads `{top}`.{hint}")
+    for key, value in (("dataset.root", data_root), ("dataset.cache_dir", cache_dir)):
+        if value is not None:
+            options[key] = str(value)
+    try:
+        cfg.merge_from_dict(options)
+    except (KeyError, TypeError) as error:
+        raise ManetError(f"--cfg-options do not fit {path}: {error}") from error
+    cfg.setdefault("work_dir", str(Path("work_dirs", path.stem)))
+    return cfg
+
+
+def find_config(name: PathLike) -> Path:
+    if Path(name).is_file():
+        return Path(name)
+    package = Path(manet.__file__).parent
+    # Inside the package when it is installed from a wheel, beside it in a clone.
+    folder = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
+    shipped = {
+        path.relative_to(folder).with_suffix("").as_posix(): path
+        for path in sorted(folder.rglob("*.py"))
+        if path.parent.name != "_base_"
+    }
+    key = Path(name).as_posix().removeprefix("configs/")
+    if key not in shipped:
+        raise ManetError(f"{name} is not a file, nor a shipped config: {', '.join(shipped)}.")
+    return shipped[key]
+
+
+def tasks_of(cfg: Config) -> dict[str, Task]:
+    return active_tasks(cfg.model.get("tasks", {}), cfg.model.get("heads", {}))

@@ -1,0 +1,71 @@
+"""Hooks that make a run repeatable and keep its results."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from mmengine.hooks import Hook
+from mmengine.runner import Runner
+from mmengine.utils import apply_to
+
+from manet.engine.checkpoint import Checkpoint
+from manet.errors import ManetError, first_few
+
+LAST, BEST = "last.pth", "best.pth"
+
+
+class SeedStepHook(Hook):
+    """Seeds dropout from (seed, step, rank), so that resuming needs no generator state."""
+
+    def before_train_iter(self, runner: Runner, batch_idx: int, data_batch: Any = None) -> None:
+        entropy = np.random.SeedSequence((runner.seed, runner.iter, runner.rank))
+        torch.manual_seed(int(entropy.generate_state(1)[0]))
+
+
+class FiniteLossHook(Hook):
+    """Stops before weights that have diverged can replace a good checkpoint."""
+
+    def after_train_iter(
+        self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Any = None
+    ) -> None:
+        if not outputs["loss"].isfinite():
+            samples = runner.train_dataloader.dataset.samples
+            rows = first_few([samples[i].origin for i in data_batch["indexes"]], 8, "\n")
+            raise ManetError(
+                f"The loss is not finite in epoch {runner.epoch + 1}, step {batch_idx + 1}. "
+                f"Try a lower optim_wrapper.optimizer.lr. The batch held:\n{rows}"
+            )
+
+
+class SaveHook(Hook):
+    """Writes last.pth after every epoch, and best.pth when the first val metric improves."""
+
+    priority = "VERY_LOW"
+
+    def __init__(self, spec: dict[str, Any]) -> None:
+        self.spec = spec
+        self.best = -np.inf
+
+    def before_train(self, runner: Runner) -> None:
+        if runner.epoch and (path := Path(runner.work_dir, BEST)).exists():
+            self.best = Checkpoint.read(path).progress["best"]
+
+    def after_train_epoch(self, runner: Runner) -> None:
+        state = runner.optim_wrapper.state_dict()["state"]
+        optimizer = apply_to(state, torch.is_tensor, torch.Tensor.cpu)
+        self._save(runner, LAST, epoch=runner.epoch + 1, optimizer=optimizer)
+
+    def after_val_epoch(self, runner: Runner, metrics: Any = None) -> None:
+        name, value = next(iter(metrics.items()), ("", -np.inf))
+        if value > self.best:
+            self.best = value
+            self._save(runner, BEST, epoch=runner.epoch, best=value)
+            runner.logger.info(f"{name} of {value:.2f} is the best so far; saved {BEST}.")
+
+    def _save(self, runner: Runner, name: str, **progress: Any) -> None:
+        weights = runner.model.state_dict()
+        if not all(weight.isfinite().all() for weight in weights.values()):
+            raise ManetError(f"The weights are no longer finite, so {name} was not written.")
+        path = Path(runner.work_dir, name)
+        Checkpoint(path, self.spec, weights, {"seed": runner.seed, **progress}).write()

@@ -1,0 +1,108 @@
+"""Everything that happens to the data before the first step: checking, reporting, caching."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from mmengine.config import Config
+
+from manet.datasets import ClipDataset
+from manet.engine.config import PathLike, load_config, tasks_of
+from manet.errors import ManetError, first_few
+from manet.files import write_csv
+from manet.registry import DATASETS, MODELS, build
+
+
+def check(
+    config: PathLike,
+    *,
+    data_root: PathLike | None = None,
+    cache_dir: PathLike | None = None,
+    splits: Sequence[str] = (),
+    cfg_options: Mapping[str, Any] | None = None,
+) -> dict[str, ClipDataset]:
+    """Print what the data holds, and raise a ManetError that lists every row that cannot be used."""
+    cfg = load_config(config, cfg_options, data_root, cache_dir)
+    datasets = build_datasets(cfg, splits or training_splits(cfg))
+    for dataset in datasets.values():
+        print(*describe(dataset), sep="\n")
+        for sample, cause in dataset.left_out:
+            print(f"  left out: {sample.origin}: {cause}")
+    require_usable(cfg, datasets, most=None)
+    return datasets
+
+
+def cache(
+    config: PathLike,
+    *,
+    data_root: PathLike | None = None,
+    cache_dir: PathLike | None = None,
+    splits: Sequence[str] = (),
+    cfg_options: Mapping[str, Any] | None = None,
+) -> None:
+    """Cut the tubes and download the pretrained weights, ahead of a run."""
+    cfg = load_config(config, cfg_options, data_root, cache_dir)
+    datasets = build_datasets(cfg, splits or training_splits(cfg))
+    require_usable(cfg, datasets)
+    for dataset in datasets.values():
+        print(*describe(dataset), fill_cache(dataset), sep="\n")
+    build(MODELS, cfg.model)
+
+
+def training_splits(cfg: Config) -> tuple[str, ...]:
+    return ("train", "val") if cfg.get("val_dataloader") else ("train",)
+
+
+def build_datasets(cfg: Config, splits: Sequence[str]) -> dict[str, ClipDataset]:
+    tasks = tasks_of(cfg)
+    return {split: build(DATASETS, cfg.dataset, tasks=tasks, split=split) for split in splits}
+
+
+def require_usable(cfg: Config, datasets: Mapping[str, ClipDataset], most: int | None = 5) -> None:
+    """Stop at bad rows, naming the first `most`, and at splits or tasks with no rows at all."""
+    if faults := [fault for dataset in datasets.values() for fault in dataset.faults]:
+        message = first_few(faults, most or len(faults), "\n")
+        if most and len(faults) > most:
+            message += (
+                f"\nRun `manet check {cfg.filename} --data-root {cfg.dataset.root} "
+                f"--split {' '.join(datasets)}` to list every such row."
+            )
+        raise ManetError(message)
+    for split, dataset in datasets.items():
+        if not len(dataset):
+            raise ManetError(f"{cfg.dataset.root} has no usable rows for the {split} split.")
+        for name in dataset.tasks if split == "train" else ():
+            if not any(name in sample.labels for sample in dataset.samples):
+                raise ManetError(
+                    f"No usable training row has {name} labels. Add them, or switch the task off "
+                    f"with model.heads.{name}=None."
+                )
+
+
+def describe(dataset: ClipDataset) -> list[str]:
+    counts = [
+        f"{sum(name in sample.labels for sample in dataset.samples):,} with {name} labels"
+        for name in dataset.tasks
+    ]
+    groups = len({sample.group for sample in dataset.samples})
+    lines = [*dataset.notes]
+    if dataset.left_out:
+        lines.append(
+            f"{len(dataset.left_out):,} rows are left out: their clip or person is absent."
+        )
+    lines.append(f"{len(dataset):,} samples in {groups:,} groups, {', '.join(counts)}.")
+    return [f"{dataset.split}: {line}" for line in lines]
+
+
+def fill_cache(dataset: ClipDataset) -> str:
+    """Fill the cache, and say what was done."""
+    if dataset.cache_dir is None:
+        return f"{dataset.split}: the tube cache is off."
+    return f"{dataset.split}: {dataset.fill_cache():,} new tubes cached in {dataset.cache_dir}."
+
+
+def write_left_out(dataset: ClipDataset, work_dir: Path) -> Path:
+    path = work_dir / f"left_out_{dataset.split}.csv"
+    rows = [(sample.name, sample.person, sample.origin, why) for sample, why in dataset.left_out]
+    write_csv(path, [("video", "person", "row", "cause"), *rows])
+    return path

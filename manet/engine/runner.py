@@ -1,0 +1,83 @@
+"""mmengine's Runner, with our checkpoints, a chosen device and a quieter console."""
+
+import logging
+import warnings
+from typing import Any
+
+import torch
+from mmengine.logging import MMLogger
+from mmengine.runner import Runner
+from torch import nn
+
+from manet.engine.checkpoint import Checkpoint
+from manet.errors import ManetError
+
+# mmengine's messages that go to the log file only.
+CHATTER = (
+    "\n----", "Config:", "Distributed training is not", "Exp name:", "Hooks will be",
+    "paramwise_options",
+)  # fmt: skip
+
+
+class ManetRunner(Runner):
+    """Starts from `checkpoint` if there is one: from its weights, or with `resume` where it was."""
+
+    def __init__(self, device: torch.device, checkpoint: Checkpoint | None, **runner: Any) -> None:
+        self.device, self.checkpoint = device, checkpoint
+        super().__init__(**runner)
+
+    def build_logger(self, *args: Any, **kwargs: Any) -> MMLogger:
+        logger = super().build_logger(*args, **kwargs)
+        for handler in logger.handlers:
+            if not isinstance(handler, logging.FileHandler):
+                handler.addFilter(lambda record: not str(record.msg).startswith(CHATTER))
+        return logger
+
+    def wrap_model(self, model_wrapper_cfg: Any, model: nn.Module) -> nn.Module:
+        return model.to(self.device)
+
+    def dump_config(self) -> None:
+        """`train` writes config.py itself; a test must not replace the record of the training."""
+
+    def load_or_resume(self) -> None:
+        if self.checkpoint is None:
+            return
+        self.checkpoint.load_into(self.model)
+        self.logger.info(
+            f"Loaded {self.checkpoint.path}, of epoch {self.checkpoint.progress['epoch']}."
+        )
+        if self._resume:
+            self._restore(self.checkpoint.progress)
+        self.checkpoint = None
+
+    def _restore(self, progress: dict[str, Any]) -> None:
+        optimizer, loop = self.optim_wrapper.optimizer, self.train_loop
+        # Only the state is stored. Rates follow from the config, so a run can be made longer.
+        optimizer.load_state_dict({**optimizer.state_dict(), "state": progress["optimizer"]})
+        self._replay_schedule(progress["epoch"], len(loop.dataloader))
+        loop._epoch, loop._iter = progress["epoch"], progress["epoch"] * len(loop.dataloader)
+
+    def _replay_schedule(self, epochs: int, steps_per_epoch: int) -> None:
+        schedulers = self.param_schedulers or []
+        if any(getattr(scheduler, "need_val_args", False) for scheduler in schedulers):
+            raise ManetError("A run whose learning rate follows val metrics cannot be resumed.")
+        one_epoch = [s for s in schedulers if not s.by_epoch] * steps_per_epoch
+        one_epoch += [s for s in schedulers if s.by_epoch]
+        with warnings.catch_warnings(action="ignore"):  # ... of steps without the optimiser's.
+            for scheduler in one_epoch * epochs:
+                scheduler.step()
+
+
+def choose_device(name: str | None) -> torch.device:
+    """CUDA where there is one, else the CPU."""
+    try:
+        device = torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
+    except RuntimeError:
+        device = torch.device("meta")
+    if device.type not in ("cpu", "cuda"):
+        raise ManetError(f"--device must be cpu, cuda or cuda:N, not {name}.")
+    if device.type == "cuda":
+        if (device.index or 0) >= torch.cuda.device_count():
+            raise ManetError(f"--device {name}: PyTorch sees {torch.cuda.device_count()} GPUs.")
+        torch.cuda.set_device(device.index or 0)
+    return device

@@ -1,0 +1,1 @@
+"""Heads: one per task. Each pools `features`, then `classify`s them."""

@@ -1,0 +1,1 @@
+"""Losses. Labels are (B, classes) floats, NaN where a label is absent."""

@@ -1,0 +1,1 @@
+"""Whole models, as the runner sees them."""

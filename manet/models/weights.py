@@ -1,0 +1,94 @@
+"""Reading weights without running their code, and loading them whole or not at all."""
+
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlparse
+
+import torch
+from torch import Tensor, nn
+
+from manet.errors import ManetError, first_few
+
+
+def read_weights(source: str) -> dict[str, Tensor]:
+    """The state dict of 'timm/<model>', a URL or a file."""
+    if source.startswith("timm/") and not Path(source).exists():
+        return _from_timm(source.removeprefix("timm/"))
+    is_url = urlparse(source).scheme in ("http", "https")
+    content = read_torch_file(_download(source) if is_url else Path(source).expanduser())
+    for wrapper in ("state_dict", "model"):
+        if isinstance(content, Mapping) and wrapper in content:
+            content = content[wrapper]
+    if not isinstance(content, Mapping) or not all(map(torch.is_tensor, content.values())):
+        raise ManetError(f"{source} holds no state dict.")
+    return dict(content)
+
+
+def read_torch_file(path: Path) -> Any:
+    """Tensors and plain data. Other objects, such as mmengine's log history, load as blanks."""
+    if not path.is_file():
+        raise ManetError(f"{path} does not exist.")
+    try:
+        is_zip = zipfile.is_zipfile(path)
+        foreign = torch.serialization.get_unsafe_globals_in_checkpoint(path) if is_zip else []
+        with torch.serialization.safe_globals([(_Blank, name) for name in foreign]):
+            return torch.load(path, map_location="cpu", weights_only=True)
+    except Exception as error:  # A damaged pickle can raise anything.
+        raise ManetError(
+            f"{path} is damaged, is not a PyTorch file, or holds code, which is never run."
+        ) from error
+
+
+def load_strictly(module: nn.Module, weights: Mapping[str, Tensor], source: object) -> None:
+    """Load every weight of `module`, with none left over."""
+    own = module.state_dict()
+    faults = {
+        "missing": [key for key in own if key not in weights],
+        "left over": [key for key in weights if key not in own],
+        "of another shape": [
+            f"{key} is {tuple(weights[key].shape)}, not {tuple(value.shape)}"
+            for key, value in own.items()
+            if key in weights and weights[key].shape != value.shape
+        ],
+    }
+    lines = [f"\n  {len(keys)} {how}: {first_few(keys, 2)}" for how, keys in faults.items() if keys]
+    if lines:
+        raise ManetError(f"The weights in {source} do not fit this model:{''.join(lines)}")
+    module.load_state_dict(weights)
+
+
+class _Blank:
+    """Stands in for any class or function that a pickle names, and does nothing."""
+
+    def __init__(self, *args: object) -> None:
+        pass
+
+    def __setstate__(self, state: object) -> None:
+        pass
+
+
+def _download(url: str) -> Path:
+    path = Path(torch.hub.get_dir(), "checkpoints", Path(urlparse(url).path).name)
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            torch.hub.download_url_to_file(url, str(path))
+        except OSError as error:
+            raise ManetError(
+                f"Cannot download {url}: {error}.\nSave it as {path}, or train from scratch with "
+                "--cfg-options model.backbone.pretrained=None."
+            ) from error
+    return path
+
+
+def _from_timm(name: str) -> dict[str, Tensor]:
+    import timm
+
+    try:
+        return timm.create_model(name, pretrained=True).state_dict()
+    except Exception as error:  # The hub's client has no common base class for its errors.
+        raise ManetError(
+            f"Cannot get timm/{name}: {error}\nCheck the name, or give the path of a saved copy."
+        ) from error

@@ -1,0 +1,19 @@
+"""Spreading independent jobs over the machine's cores."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from joblib import Parallel, cpu_count, delayed
+from tqdm import tqdm
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+
+def parallel_map(work: Callable[[Job], Result], jobs: Sequence[Job], title: str) -> list[Result]:
+    """`[work(job) for job in jobs]` in worker processes, with a progress bar."""
+    if not jobs:
+        return []
+    pool = Parallel(n_jobs=min(len(jobs), cpu_count()), return_as="generator")
+    results = pool(delayed(work)(job) for job in jobs)
+    return list(tqdm(results, desc=title, total=len(jobs), unit="clip", mininterval=1))

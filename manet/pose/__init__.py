@@ -1,0 +1,1 @@
+"""Joints and tracks, in NumPy alone."""

@@ -1,0 +1,70 @@
+"""One person's joints over time, and the (N, 56) joints table they are stored in."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from manet.errors import AbsentError, ManetError
+from manet.pose.skeleton import JOINTS
+
+COLUMNS = 2 + 3 * len(JOINTS)
+
+
+@dataclass(frozen=True)
+class Track:
+    """The frames in which a person was seen."""
+
+    frames: np.ndarray  # (F,) rising frame numbers
+    joints: np.ndarray  # (F, 18, 3) x, y in pixels and confidence, 0 for a missing joint
+
+    def between(self, first: int, last: int) -> "Track":
+        inside = (self.frames >= first) & (self.frames <= last)
+        return Track(self.frames[inside], self.joints[inside])
+
+    def bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        """(F, 2) top left and (F, 2) bottom right corners of the box around the visible joints."""
+        points = np.where(self.joints[..., 2:] > 0, self.joints[..., :2], np.nan)
+        return np.nanmin(points, axis=1), np.nanmax(points, axis=1)
+
+
+def read_tracks(path: Path, from_film_start: bool = False) -> dict[int, Track]:
+    """Everybody in a joints file, by person id.
+
+    BoLD counts frames `from_film_start`; the file's first frame is then the clip's frame 0.
+    """
+    table = _read_table(path)
+    frames, people = table[:, :2].astype(np.int64).T
+    if from_film_start and len(table):
+        frames = frames - frames.min()
+    joints = table[:, 2:].reshape(-1, len(JOINTS), 3).astype(np.float64)
+    joints[~np.isfinite(joints).all(axis=2)] = 0
+    seen = (joints[..., 2] > 0).any(axis=1)
+    if seen.any() and np.abs(joints[..., :2]).max() <= 2:
+        raise ManetError(f"{path} holds fractions of the frame; joints must be in pixels.")
+    tracks = {}
+    for person in np.unique(people[seen]):
+        rows = np.flatnonzero(seen & (people == person))
+        own_frames, first = np.unique(frames[rows], return_index=True)
+        tracks[int(person)] = Track(own_frames, joints[rows[first]])
+    return tracks
+
+
+def _read_table(path: Path) -> np.ndarray:
+    if not path.is_file():
+        raise AbsentError(f"{path} does not exist.")
+    try:
+        with path.open("rb") as file:
+            table = np.lib.format.read_array(file, allow_pickle=False)
+    except (OSError, ValueError) as error:
+        raise ManetError(f"{path} is not a readable .npy array: {error}.") from error
+    if table.size == 0:
+        return np.empty((0, COLUMNS))
+    if table.ndim != 2 or table.shape[1] != COLUMNS or table.dtype.kind not in "fiu":
+        raise ManetError(
+            f"{path} holds {table.dtype} of shape {table.shape}, not numbers of shape "
+            f"(N, {COLUMNS}): frame, person, and x, y, confidence for {len(JOINTS)} joints."
+        )
+    if not np.isfinite(table[:, :2]).all():
+        raise ManetError(f"{path} has rows without a frame number or a person id.")
+    return table

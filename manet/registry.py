@@ -1,0 +1,33 @@
+"""Children of mmengine's registries. Each imports its own modules on first use."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from mmengine import registry as root
+from mmengine.registry import Registry
+
+from manet.errors import ManetError, did_you_mean
+
+
+def _child(parent: Registry, location: str) -> Registry:
+    return Registry(parent.name, parent=parent, scope="manet", locations=[location])
+
+
+MODELS = _child(root.MODELS, "manet.models")
+DATASETS = _child(root.DATASETS, "manet.datasets")
+TRANSFORMS = _child(root.TRANSFORMS, "manet.datasets")
+READERS = Registry("reader", scope="manet", locations=["manet.datasets"])
+
+
+def build(registry: Registry, config: Mapping[str, Any], **given: Any) -> Any:
+    """`registry.build`, with a mistake in the config reported as such."""
+    name = config.get("type", "")
+    if isinstance(name, str) and not (name and registry.get(name)):
+        hint = did_you_mean(name, registry.module_dict)
+        raise ManetError(f"type='{name}' is not a registered {registry.name}.{hint}")
+    try:
+        return registry.build({**config, **given})
+    except TypeError as error:
+        if "__init__()" not in str(error):
+            raise
+        raise ManetError(f"The config does not fit {name}: {error}.") from error

@@ -1,0 +1,1 @@
+"""Generated data for the demo and the tests. Nothing here is a recording of a person."""

@@ -1,0 +1,67 @@
+"""What is predicted. Head sizes, losses, metrics and table columns all follow from a task."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from manet.errors import ManetError, did_you_mean
+
+KINDS = ("multi_label", "single_label")
+
+
+@dataclass(frozen=True)
+class Task:
+    """A named set of labels.
+
+    `columns` are the table columns that hold them. By default that is one column per label for a
+    multi-label task, and one column named after the task for a single-label task.
+    """
+
+    name: str
+    kind: str
+    labels: Sequence[str]
+    columns: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if self.kind not in KINDS:
+            raise ManetError(f"Task {self.name}: kind must be one of {KINDS}, not {self.kind!r}.")
+        labels = tuple(map(str, self.labels))
+        if isinstance(self.labels, str) or not labels or len(set(labels)) < len(labels):
+            raise ManetError(f"Task {self.name}: labels must be a list of distinct names.")
+        default = labels if self.multi_label else (self.name,)
+        columns = tuple(self.columns) or default
+        if len(columns) != len(default):
+            raise ManetError(f"Task {self.name}: columns must be a list of {len(default)}.")
+        object.__setattr__(self, "labels", labels)
+        object.__setattr__(self, "columns", columns)
+
+    @property
+    def multi_label(self) -> bool:
+        return self.kind == "multi_label"
+
+    def index(self, label: str) -> int:
+        if label not in self.labels:
+            hint = did_you_mean(label, self.labels)
+            raise ManetError(f"'{label}' is not a label of task {self.name}.{hint}")
+        return self.labels.index(label)
+
+
+def active_tasks(tasks: Mapping[str, Any], heads: Mapping[str, Any]) -> dict[str, Task]:
+    """The declared tasks that have a head; a head set to None switches its task off."""
+    for name in heads:
+        if name not in tasks:
+            raise ManetError(f"model.heads.{name} names no task.{did_you_mean(name, tasks)}")
+    try:
+        active = {name: Task(name, **tasks[name]) for name, head in heads.items() if head}
+    except TypeError as error:
+        raise ManetError(f"model.tasks: {error}.") from error
+    if not active:
+        raise ManetError("model.heads switches every task off; keep at least one head.")
+    return active
+
+
+def require(tasks: Mapping[str, Task], name: str, part: str) -> Task:
+    """The task that a part of the model cannot do without."""
+    if name not in tasks:
+        raise ManetError(f"model.{part} needs a head for '{name}'. Add one, or set {part}=None.")
+    return tasks[name]

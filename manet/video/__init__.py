@@ -1,0 +1,1 @@
+"""Pixels only: decoding, person tubes and their cache."""

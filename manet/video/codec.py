@@ -1,0 +1,105 @@
+"""Decoding and encoding, with PyAV. Frames are numbered in the order they are shown, from 0."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+from av.container import InputContainer
+from av.video.reformatter import VideoReformatter
+
+from manet.errors import AbsentError, ManetError
+
+# Settings for decoding fast from any frame, at a loss too small to see.
+X264 = {"crf": "17", "preset": "veryfast", "tune": "fastdecode", "g": "24", "bf": "0"}
+
+
+@dataclass(frozen=True)
+class VideoInfo:
+    frames: int
+    width: int
+    height: int
+    rate: Fraction
+
+
+@contextmanager
+def open_video(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+    """A file and its video stream. FFmpeg's errors inside the block come out naming the file."""
+    if not path.is_file():
+        raise AbsentError(f"{path} does not exist.")
+    try:
+        # An absolute path, or FFmpeg takes what precedes a colon for a protocol.
+        with av.open(str(path.absolute()), metadata_errors="ignore") as container:
+            if not container.streams.video:
+                raise ManetError(f"{path} has no video stream.")
+            stream = container.streams.video[0]
+            stream.codec_context.thread_count = 1  # Callers run a process per core.
+            yield container, stream
+    except av.FFmpegError as error:
+        raise ManetError(f"{path} cannot be read as video: {error.strerror}.") from error
+
+
+def probe(path: Path) -> VideoInfo:
+    """Count the frames without decoding them; headers often have the number wrong."""
+    with open_video(path) as (container, stream):
+        frames = 0
+        for packet in container.demux(stream):
+            if packet.is_corrupt:
+                raise ManetError(f"{path} is damaged or cut off after {frames} frames.")
+            frames += packet.size > 0 and not packet.is_discard
+        if not frames:
+            raise ManetError(f"{path} has no frames.")
+        rate = stream.average_rate or stream.guessed_rate or Fraction(25)
+        return VideoInfo(frames, stream.width, stream.height, rate.limit_denominator(1001))
+
+
+def decode(path: Path, wanted: set[int]) -> Iterator[tuple[int, np.ndarray]]:
+    """The wanted frames in order: their number and (H, W, 3) upright RGB."""
+    last, converter = max(wanted), VideoReformatter()
+    with open_video(path) as (container, stream):
+        for number, frame in enumerate(container.decode(stream)):
+            if number in wanted:
+                image = converter.reformat(frame, format="rgb24", threads=1).to_ndarray()
+                yield number, np.rot90(image, round(frame.rotation / 90))
+            if number == last:
+                return
+    raise ManetError(f"{path} is damaged: decoding ends before frame {last}.")
+
+
+@contextmanager
+def h264_writer(path: Path, width: int, height: int, rate: Fraction) -> Iterator["FrameWriter"]:
+    """Write an MP4 whose frame n is shown at n / rate."""
+    with path.open("wb") as file, av.open(file, "w", format="mp4") as container:
+        stream = container.add_stream("libx264", rate, X264, width=width, height=height)
+        stream.codec_context.thread_count = 1
+        yield FrameWriter(stream)
+        container.mux(stream.encode())
+
+
+class FrameWriter:
+    def __init__(self, stream: av.VideoStream) -> None:
+        self.stream = stream
+
+    def write(self, image: np.ndarray) -> None:
+        """Append (H, W, 3) RGB."""
+        frame = av.VideoFrame.from_ndarray(_to_yuv420(image), format="yuv420p")
+        self.stream.container.mux(self.stream.encode(frame))  # type: ignore[union-attr]
+
+
+def written_rgb(frame: av.VideoFrame) -> np.ndarray:
+    """(H, W, 3) RGB of a frame that `FrameWriter` wrote: the inverse of its conversion."""
+    return cv2.cvtColor(frame.to_ndarray(), cv2.COLOR_YUV2RGB_I420)
+
+
+def _to_yuv420(image: np.ndarray) -> np.ndarray:
+    yuv = cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420)
+    # OpenCV takes each 2×2 block's colour from one corner, which shifts it; use the block's mean.
+    height, width, _ = image.shape
+    means = cv2.resize(image, (width // 2, height // 2), interpolation=cv2.INTER_AREA)
+    blocks = cv2.resize(means, (width, height), interpolation=cv2.INTER_NEAREST)
+    yuv[height:] = cv2.cvtColor(blocks, cv2.COLOR_RGB2YUV_I420)[height:]
+    return yuv
