@@ -18,7 +18,7 @@ def first_few(items: Sequence[object], most: int = 5, separator: str = ", ") -> 
     return separator.join([*map(str, items[:most]), *rest])
 
 
-def did_you_mean(word: str, choices: Iterable[str]) -> str:
+def did_you_mean(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
     """A sentence to append to a message, or nothing when no choice comes close."""
-    close = get_close_matches(word, list(choices), n=1)
+    close = get_close_matches(word, list(choices), n=1, cutoff=cutoff)
     return f" Did you mean '{close[0]}'?" if close else ""

@@ -1,5 +1,6 @@
 """Spreading independent jobs over the machine's cores."""
 
+import sys
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -16,4 +17,5 @@ def parallel_map(work: Callable[[Job], Result], jobs: Sequence[Job], title: str)
         return []
     pool = Parallel(n_jobs=min(len(jobs), cpu_count()), return_as="generator")
     results = pool(delayed(work)(job) for job in jobs)
-    return list(tqdm(results, desc=title, total=len(jobs), unit="clip", mininterval=1))
+    interval = 0.2 if sys.stderr.isatty() else 30  # A log file keeps every update.
+    return list(tqdm(results, desc=title, total=len(jobs), unit="clip", mininterval=interval))

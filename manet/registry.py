@@ -20,13 +20,13 @@ READERS = Registry("reader", scope="manet", locations=["manet.datasets"])
 
 
 def build(registry: Registry, config: Mapping[str, Any], **given: Any) -> Any:
-    """`registry.build`, with a mistake in the config reported as such."""
+    """`registry.build`, in our scope, with a mistake in the config reported as such."""
     name = config.get("type", "")
     if isinstance(name, str) and not (name and registry.get(name)):
         hint = did_you_mean(name, registry.module_dict)
         raise ManetError(f"type='{name}' is not a registered {registry.name}.{hint}")
     try:
-        return registry.build({**config, **given})
+        return registry.build({"_scope_": "manet", **config, **given})
     except TypeError as error:
         if "__init__()" not in str(error):
             raise

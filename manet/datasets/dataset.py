@@ -50,6 +50,7 @@ class ClipDataset(Dataset):
         if split not in SPLITS:
             raise ManetError(f"The split must be one of {SPLITS}, not {split!r}.")
         self.tasks, self.split = tasks, split
+        self.metainfo = {name: task.labels for name, task in tasks.items()}  # for mmengine
         self.frames = build(TRANSFORMS, {"type": "StridedFrames", **(frames or {})})
         self.crop = build(TRANSFORMS, {"type": "CropAndFlip", **(crop or {})})
         settings = build(TRANSFORMS, {"type": TubeSettings, **(tube or {})})
@@ -89,17 +90,19 @@ class ClipDataset(Dataset):
         return len(self.samples)
 
     def __getitem__(self, key: int | Draw) -> dict[str, Any]:
-        """Distinct (T, H, W, 3) uint8 `views`, one in training; their `weights`; and `labels`."""
+        """Distinct (V, T, H, W, 3) uint8 `views`, one in training; their `weights`; `labels`."""
         draw = key if isinstance(key, Draw) else Draw(key)
         # Seeded per sample, so that neither the number of workers nor resuming changes a run.
         rng = np.random.default_rng(draw)
         training = self.split == "train"
-        with self.footage[draw.sample].open() as (length, read):
+        footage = self.footage[draw.sample]
+        render = self.crop.train(footage.size, rng) if training else self.crop.test
+        with footage.open() as (length, read):
             windows = self.frames.train(length, rng) if training else self.frames.test(length)
             windows, counts = np.unique(windows, axis=0, return_counts=True)
-            images = read(windows.ravel().tolist())
-        clips = [[images[position] for position in window] for window in windows.tolist()]
-        views = [self.crop.train(clip, rng) if training else self.crop.test(clip) for clip in clips]
+            views = np.empty((*windows.shape, self.crop.size, self.crop.size, 3), np.uint8)
+            for position, image in read(set(windows.ravel().tolist())):
+                views[windows == position] = render(image)
         return {
             "views": views,
             "weights": (counts / counts.sum()).astype(np.float32),

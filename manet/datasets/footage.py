@@ -7,18 +7,17 @@ from functools import cache, partial
 from pathlib import Path
 
 import cv2
-import numpy as np
 
 from manet.datasets.sample import Sample
 from manet.errors import AbsentError, ManetError, first_few
 from manet.parallel import parallel_map
 from manet.pose.track import Track, read_tracks
 from manet.video.cache import open_tube, tube_path, write_tubes
-from manet.video.codec import VideoInfo, probe
+from manet.video.codec import Numbered, VideoInfo, probe
 from manet.video.tube import Tube, TubeSettings, follow
 
 LARGEST_BOX = 8  # Times the frame's longer side. Beyond that, the joints are not this video's.
-ReadFrames = Callable[[Sequence[int]], dict[int, np.ndarray]]
+ReadFrames = Callable[[set[int]], Iterator[Numbered]]
 
 
 @dataclass(frozen=True)
@@ -134,7 +133,7 @@ def _cache_video(job: tuple[Path, int, dict[Path, Tube]]) -> ManetError | None:
     video, size, tubes = job
     cv2.setNumThreads(0)  # There is a process per core already.
     try:
-        write_tubes(video, tubes, size, probe(video).rate)
+        write_tubes(video, tubes, size)
     except ManetError as error:
         return error
     return None

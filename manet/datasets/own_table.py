@@ -6,7 +6,7 @@ from pathlib import Path
 from manet.datasets.labels import read_labels, tasks_in
 from manet.datasets.sample import Reading, Sample
 from manet.datasets.table import Row, plain, read_table
-from manet.errors import ManetError
+from manet.errors import ManetError, did_you_mean
 from manet.registry import READERS
 from manet.tasks import Task
 
@@ -43,6 +43,11 @@ class OwnTable:
             notes.append(f"{table}: there are no joints in {root}, so the whole frame is used.")
         used = {*COLUMNS, *(plain(column) for task in found for column in task.columns)}
         if unused := [column for column in rows[0].cells if column and column not in used]:
+            absent = [column for column in COLUMNS if column not in rows[0]]
+            for column in unused:
+                # Ignoring a misspelt `start_frame` would train on the wrong frames.
+                if hint := did_you_mean(column, absent, cutoff=0.85):
+                    raise ManetError(f"{path} has a column '{column}'.{hint} If not, rename it.")
             notes.append(f"{table}: these columns are not used: {', '.join(unused)}.")
         return Reading([self._sample(root, row, found, has_joints) for row in rows], notes)
 

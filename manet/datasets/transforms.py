@@ -1,7 +1,7 @@
 """Which frames of a tube a model sees, and which part of them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -9,6 +9,8 @@ import numpy as np
 
 from manet.errors import ManetError
 from manet.registry import TRANSFORMS
+
+Render = Callable[[np.ndarray], np.ndarray]
 
 
 @TRANSFORMS.register_module()
@@ -57,26 +59,22 @@ class CropAndFlip:
         if not 0 < self.area[0] <= self.area[1] <= 1:
             raise ManetError("dataset.crop.area must be a range within (0, 1].")
 
-    def train(self, images: Sequence[np.ndarray], rng: np.random.Generator) -> np.ndarray:
-        """Square RGB frames -> (T, size, size, 3)."""
-        side = len(images[0])
-        area = rng.uniform(*self.area)
+    def train(self, side: int, rng: np.random.Generator) -> Render:
+        """A function from a (side, side, 3) frame to a (size, size, 3) one."""
+        area = rng.uniform(self.area[0], self.area[1])
         # Only between these limits does a crop of that area fit.
         limits = np.clip(self.aspect, area, 1 / area)
         aspect = math.exp(rng.uniform(*np.log(limits)))
         width, height = (max(1, round(side * math.sqrt(area * a))) for a in (aspect, 1 / aspect))
         left, top = rng.integers(side - width + 1), rng.integers(side - height + 1)
-        crops = [image[top : top + height, left : left + width] for image in images]
-        return self._resize(crops, mirror=rng.random() < self.flip)
+        mirror = rng.random() < self.flip
 
-    def test(self, images: Sequence[np.ndarray]) -> np.ndarray:
-        """Square RGB frames -> (T, size, size, 3). On a square, all spatial views are this one."""
-        return self._resize(images, mirror=False)
+        def render(image: np.ndarray) -> np.ndarray:
+            frame = self.test(image[top : top + height, left : left + width])
+            return cv2.flip(frame, 1) if mirror else frame
 
-    def _resize(self, images: Sequence[np.ndarray], mirror: bool) -> np.ndarray:
-        clip = np.empty((len(images), self.size, self.size, 3), np.uint8)
-        for image, frame in zip(images, clip, strict=True):
-            cv2.resize(image, (self.size, self.size), dst=frame, interpolation=cv2.INTER_LINEAR)
-            if mirror:
-                cv2.flip(frame, 1, dst=frame)
-        return clip
+        return render
+
+    def test(self, image: np.ndarray) -> np.ndarray:
+        """The whole frame. A tube is square, so all spatial views are this one."""
+        return cv2.resize(image, (self.size, self.size), interpolation=cv2.INTER_LINEAR)

@@ -37,7 +37,7 @@ def build_runner(
         model=build(MODELS, model),
         work_dir=cfg.work_dir,
         default_hooks={**cfg.get("default_hooks", {}), "checkpoint": None},
-        default_scope="manet",
+        default_scope=None,
         randomness=cfg.randomness,
         # mmengine shares one logger between runs of a name that start within a second.
         experiment_name=f"{Path(cfg.filename).stem}_{uuid4().hex[:6]}",

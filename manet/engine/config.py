@@ -53,18 +53,21 @@ def load_config(
 def find_config(name: PathLike) -> Path:
     if Path(name).is_file():
         return Path(name)
+    shipped, key = shipped_configs(), Path(name).as_posix()
+    if key not in shipped:
+        raise ManetError(f"{name} is not a file, nor a shipped config: {', '.join(shipped)}.")
+    return shipped[key]
+
+
+def shipped_configs() -> dict[str, Path]:
     package = Path(manet.__file__).parent
     # Inside the package when it is installed from a wheel, beside it in a clone.
     folder = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
-    shipped = {
+    return {
         path.relative_to(folder).with_suffix("").as_posix(): path
         for path in sorted(folder.rglob("*.py"))
         if path.parent.name != "_base_"
     }
-    key = Path(name).as_posix().removeprefix("configs/")
-    if key not in shipped:
-        raise ManetError(f"{name} is not a file, nor a shipped config: {', '.join(shipped)}.")
-    return shipped[key]
 
 
 def tasks_of(cfg: Config) -> dict[str, Task]:

@@ -21,7 +21,7 @@ def check(
     splits: Sequence[str] = (),
     cfg_options: Mapping[str, Any] | None = None,
 ) -> dict[str, ClipDataset]:
-    """Print what the data holds, and raise a ManetError that lists every row that cannot be used."""
+    """Print what the data holds, then raise a ManetError that lists every bad row, if any."""
     cfg = load_config(config, cfg_options, data_root, cache_dir)
     datasets = build_datasets(cfg, splits or training_splits(cfg))
     for dataset in datasets.values():

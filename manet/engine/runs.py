@@ -56,7 +56,7 @@ def train(
     if "val" in datasets:
         loops["val_dataloader"] = build_loader(cfg, datasets["val"], chosen)
         loops.update(val_cfg={}, val_evaluator=Evaluator(TaskMetrics(datasets["val"])))
-    model = spec["model"] if start else cfg.model
+    model = storable(cfg.model) if start else cfg.model
     runner = build_runner(cfg, model, datasets, chosen, start, resume=bool(resumed), **loops)
     for hook in (SeedStepHook(), FiniteLossHook(), SaveHook(spec)):
         runner.register_hook(hook)

@@ -1,22 +1,25 @@
-"""Tubes kept as small H.264 files, since decoding the source is nearly all of a sample's cost."""
+"""Tubes kept as small H.264 files, since decoding the source is nearly all of a sample's cost.
+
+A file has its even frames in one stream and its odd frames in another, so a window at stride 2
+decodes only the frames it uses.
+"""
 
 import hashlib
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from fractions import Fraction
 from pathlib import Path
 
 import av
-import numpy as np
 from av.container import InputContainer
 
 from manet.errors import ManetError
 from manet.files import atomic
-from manet.video.codec import FrameWriter, decode, h264_writer, open_video, written_rgb
+from manet.video.codec import Numbered, WriteFrame, decode, h264_writer, open_video, written_rgb
 from manet.video.tube import Tube
 
 VERSION = 1  # Raise it when the same source and settings would give other pixels.
+STREAMS = 2
 
 
 def default_cache_dir() -> Path:
@@ -30,48 +33,55 @@ def tube_path(cache_dir: Path, sources: Sequence[Path], settings: object) -> Pat
     return cache_dir / "tubes" / name[:2] / f"{name}.mp4"
 
 
-def write_tubes(video: Path, tubes: Mapping[Path, Tube], size: int, rate: Fraction) -> None:
+def write_tubes(video: Path, tubes: Mapping[Path, Tube], size: int) -> None:
     """Cut all of a video's tubes in one pass. Each appears whole, as soon as it ends."""
-    waiting = sorted(tubes.items(), key=lambda item: -item[1].first)
-    running: list[tuple[Tube, FrameWriter, ExitStack]] = []
-    with ExitStack() as everything:
+    waiting = sorted(tubes, key=lambda path: -tubes[path].first)
+    running: dict[Path, tuple[WriteFrame, ExitStack]] = {}
+    with ExitStack() as unfinished:
         for number, image in decode(video, {n for tube in tubes.values() for n in tube.frames}):
-            while waiting and waiting[-1][1].first == number:
-                path, tube = waiting.pop()
-                own = everything.enter_context(ExitStack())
-                scratch = own.enter_context(atomic(path))
-                running.append(
-                    (tube, own.enter_context(h264_writer(scratch, size, size, rate)), own)
-                )
-            for tube, writer, own in running:
-                writer.write(tube.cut(number, image, size))
-                if number == tube.frames[-1]:
-                    own.close()
-            running = [entry for entry in running if number < entry[0].frames[-1]]
+            while waiting and tubes[waiting[-1]].first == number:
+                path, file = waiting.pop(), unfinished.enter_context(ExitStack())
+                scratch = file.enter_context(atomic(path))
+                running[path] = file.enter_context(h264_writer(scratch, size, size, STREAMS)), file
+            for path, (write, file) in list(running.items()):
+                write(tubes[path].cut(number, image, size))
+                if number == tubes[path].frames[-1]:
+                    file.close()
+                    del running[path]
 
 
 class CachedTube:
     """An open tube file."""
 
-    def __init__(self, container: InputContainer, stream: av.VideoStream) -> None:
-        self.container, self.stream = container, stream
-        self.length = stream.frames
+    def __init__(self, container: InputContainer) -> None:
+        self.container = container
+        self.length = sum(stream.frames for stream in container.streams.video)
 
-    def read(self, positions: Sequence[int]) -> dict[int, np.ndarray]:
-        """(size, size, 3) RGB frames by position."""
-        wanted, images = set(positions), {}
-        assert self.stream.average_rate and self.stream.time_base
-        ticks = int(1 / (self.stream.average_rate * self.stream.time_base))
-        self.container.seek(min(wanted) * ticks, stream=self.stream)
-        for frame in self.container.decode(self.stream):
-            if (position := (frame.pts or 0) // ticks) in wanted:
-                images[position] = written_rgb(frame)
-                if len(images) == len(wanted):
-                    return images
-        raise ManetError(f"The cached tube {self.container.name} is damaged. Delete it.")
+    def read(self, positions: set[int]) -> Iterator[Numbered]:
+        """Each position with its (size, size, 3) RGB frame, in no particular order."""
+        missing = set(positions)
+        for turn, stream in enumerate(self.container.streams.video):
+            if own := [position for position in positions if position % STREAMS == turn]:
+                for number, frame in self._decode(stream, min(own) // STREAMS, max(own) // STREAMS):
+                    if (position := number * STREAMS + turn) in missing:
+                        missing.remove(position)
+                        yield position, written_rgb(frame)
+        if missing:
+            raise ManetError(f"The cached tube {self.container.name} is damaged. Delete it.")
+
+    def _decode(
+        self, stream: av.VideoStream, first: int, last: int
+    ) -> Iterator[tuple[int, av.VideoFrame]]:
+        """From the key frame at or before `first`, up to `last`."""
+        ticks = (stream.duration or 0) // stream.frames
+        self.container.seek(first * ticks, stream=stream)
+        for frame in self.container.decode(stream):
+            yield (number := (frame.pts or 0) // ticks), frame
+            if number >= last:
+                return
 
 
 @contextmanager
 def open_tube(path: Path) -> Iterator[CachedTube]:
-    with open_video(path) as (container, stream):
-        yield CachedTube(container, stream)
+    with open_video(path) as (container, _):
+        yield CachedTube(container)

@@ -1,9 +1,10 @@
 """Decoding and encoding, with PyAV. Frames are numbered in the order they are shown, from 0."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import cycle
 from pathlib import Path
 
 import av
@@ -15,7 +16,9 @@ from av.video.reformatter import VideoReformatter
 from manet.errors import AbsentError, ManetError
 
 # Settings for decoding fast from any frame, at a loss too small to see.
-X264 = {"crf": "17", "preset": "veryfast", "tune": "fastdecode", "g": "24", "bf": "0"}
+X264 = {"crf": "17", "preset": "veryfast", "tune": "fastdecode,psnr", "g": "12", "bf": "0"}
+Numbered = tuple[int, np.ndarray]
+WriteFrame = Callable[[np.ndarray], None]
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class VideoInfo:
 
 @contextmanager
 def open_video(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
-    """A file and its video stream. FFmpeg's errors inside the block come out naming the file."""
+    """A file and its first video stream. FFmpeg's errors in the block name the file."""
     if not path.is_file():
         raise AbsentError(f"{path} does not exist.")
     try:
@@ -36,9 +39,9 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         with av.open(str(path.absolute()), metadata_errors="ignore") as container:
             if not container.streams.video:
                 raise ManetError(f"{path} has no video stream.")
-            stream = container.streams.video[0]
-            stream.codec_context.thread_count = 1  # Callers run a process per core.
-            yield container, stream
+            for stream in container.streams.video:
+                stream.codec_context.thread_count = 1  # Callers run a process per core.
+            yield container, container.streams.video[0]
     except av.FFmpegError as error:
         raise ManetError(f"{path} cannot be read as video: {error.strerror}.") from error
 
@@ -57,7 +60,7 @@ def probe(path: Path) -> VideoInfo:
         return VideoInfo(frames, stream.width, stream.height, rate.limit_denominator(1001))
 
 
-def decode(path: Path, wanted: set[int]) -> Iterator[tuple[int, np.ndarray]]:
+def decode(path: Path, wanted: set[int]) -> Iterator[Numbered]:
     """The wanted frames in order: their number and (H, W, 3) upright RGB."""
     last, converter = max(wanted), VideoReformatter()
     with open_video(path) as (container, stream):
@@ -71,27 +74,30 @@ def decode(path: Path, wanted: set[int]) -> Iterator[tuple[int, np.ndarray]]:
 
 
 @contextmanager
-def h264_writer(path: Path, width: int, height: int, rate: Fraction) -> Iterator["FrameWriter"]:
-    """Write an MP4 whose frame n is shown at n / rate."""
+def h264_writer(
+    path: Path, width: int, height: int, streams: int = 1, rate: int = 25
+) -> Iterator[WriteFrame]:
+    """A function that appends (H, W, 3) RGB to an MP4, dealing frames to its streams in turn."""
     with path.open("wb") as file, av.open(file, "w", format="mp4") as container:
-        stream = container.add_stream("libx264", rate, X264, width=width, height=height)
-        stream.codec_context.thread_count = 1
-        yield FrameWriter(stream)
-        container.mux(stream.encode())
+        encoders = [
+            container.add_stream("libx264", rate, X264, width=width, height=height)
+            for _ in range(streams)
+        ]
+        for encoder in encoders:
+            encoder.codec_context.thread_count = 1
+        turns = cycle(encoders)
 
+        def write(image: np.ndarray) -> None:
+            frame = av.VideoFrame.from_ndarray(_to_yuv420(image), format="yuv420p")
+            container.mux(next(turns).encode(frame))
 
-class FrameWriter:
-    def __init__(self, stream: av.VideoStream) -> None:
-        self.stream = stream
-
-    def write(self, image: np.ndarray) -> None:
-        """Append (H, W, 3) RGB."""
-        frame = av.VideoFrame.from_ndarray(_to_yuv420(image), format="yuv420p")
-        self.stream.container.mux(self.stream.encode(frame))  # type: ignore[union-attr]
+        yield write
+        for encoder in encoders:
+            container.mux(encoder.encode())
 
 
 def written_rgb(frame: av.VideoFrame) -> np.ndarray:
-    """(H, W, 3) RGB of a frame that `FrameWriter` wrote: the inverse of its conversion."""
+    """(H, W, 3) RGB of a frame that `h264_writer` wrote: the inverse of its conversion."""
     return cv2.cvtColor(frame.to_ndarray(), cv2.COLOR_YUV2RGB_I420)
 
 

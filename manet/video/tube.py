@@ -1,6 +1,6 @@
 """Person tubes: a box of one size that follows a person, cut out and resized to a square."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from manet.errors import ManetError
-from manet.video.codec import decode
+from manet.video.codec import Numbered, decode
 
 SMALLEST_BOX = 16  # Pixels. A lone visible joint has a box of no size.
 
@@ -43,10 +43,10 @@ class Tube:
         method = cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
         return cv2.resize(image, (size, size), interpolation=method)
 
-    def read(self, video: Path, positions: Sequence[int], size: int) -> dict[int, np.ndarray]:
+    def read(self, video: Path, positions: set[int], size: int) -> Iterator[Numbered]:
         """Cut some of the tube's frames, counted from its start, straight from the video."""
-        frames = decode(video, {self.first + position for position in positions})
-        return {number - self.first: self.cut(number, image, size) for number, image in frames}
+        for number, image in decode(video, {self.first + position for position in positions}):
+            yield number - self.first, self.cut(number, image, size)
 
 
 def follow(

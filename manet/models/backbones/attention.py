@@ -13,7 +13,7 @@ SCORES_PER_CHUNK = 2**19  # Small enough for a chunk's temporaries to stay in th
 def biased_attention(qkv: Tensor, bias: Tensor) -> Tensor:
     """(windows, n, 3, heads, d) and (heads, n, n) -> (windows, n, heads, d)."""
     if qkv.is_cpu and bias.requires_grad:
-        # PyTorch's fused CPU kernel gives no gradient for a mask, and its fallback keeps all scores.
+        # PyTorch's fused CPU kernel has no gradient for a mask, and its fallback stores scores.
         return _RecomputedAttention.apply(qkv, bias)
     return _fused(qkv, bias)
 

@@ -55,34 +55,39 @@ class Recognizer(BaseModel):
             return self.loss(inputs, batch["labels"])
         if mode == "predict":
             return self.predict(inputs, batch.get("view_weights"))
-        return self.logits(inputs)
+        return self.classify(self.features(inputs))
 
-    def logits(self, clips: Tensor) -> dict[str, Tensor]:
-        """(B, 3, T, H, W) -> (B, classes) fp32 logits for each task."""
+    def features(self, clips: Tensor) -> dict[str, Tensor]:
+        """(B, 3, T, H, W) -> (B, C) fp32 features for each task."""
         # Autocast lives here because mmengine's test loops switch an outer one off.
         bf16 = uses_bf16(self.precision, clips.device)
         with torch.autocast(clips.device.type, torch.bfloat16, enabled=bf16):
             shared = self.backbone(clips)
-            features = {name: head.features(shared).float() for name, head in self.heads.items()}
-        # The last step is cheap, and bf16 logits would tie in the rankings that mAP is made of.
-        features = self.fusion(features)
-        return {name: head.classify(features[name]) for name, head in self.heads.items()}
+            return {name: head.features(shared).float() for name, head in self.heads.items()}
+
+    def classify(self, features: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        """(B, C) -> (B, classes) logits, in fp32: bf16 ones would tie in the rankings of mAP."""
+        fused = self.fusion(features)
+        return {name: head.classify(fused[name]) for name, head in self.heads.items()}
 
     def loss(self, clips: Tensor, labels: Mapping[str, Tensor]) -> dict[str, Tensor]:
         """The weighted terms of the total loss."""
-        logits = self.logits(clips)
-        losses = {
-            f"loss_{name}": head.loss(logits[name], labels[name])
-            for name, head in self.heads.items()
-        }
+        features, losses = self.features(clips), {}
         if self.bridge_loss is not None:
+            # Fusion would carry this loss back into the branch that teaches. So classify once
+            # with that branch cut off, under the dropout that the other losses will see.
+            source = self.bridge_loss.source
+            with torch.random.fork_rng([clips.device] if clips.is_cuda else []):
+                logits = self.classify({**features, source: features[source].detach()})
             losses["loss_bridge"] = self.bridge_loss(logits)
+        for name, own in self.classify(features).items():
+            losses[f"loss_{name}"] = self.heads[name].loss(own, labels[name])
         return losses
 
     def predict(self, views: Tensor, view_weights: Tensor | None = None) -> list[dict[str, Tensor]]:
         """(V, 3, T, H, W) views and their (B, V) share in each sample -> B samples' scores."""
         scores = {}
-        for name, logits in self.logits(views).items():
+        for name, logits in self.classify(self.features(views)).items():
             chances = logits.sigmoid() if self.tasks[name].multi_label else logits.softmax(dim=1)
             scores[name] = chances if view_weights is None else view_weights @ chances
         return [dict(zip(scores, row, strict=True)) for row in zip(*scores.values(), strict=True)]
