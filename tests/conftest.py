@@ -1,0 +1,42 @@
+import os
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import settings
+
+from manet.synthetic.dataset import generate
+
+settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("quick")
+
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_cuda)])
+def device(request):
+    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        yield request.param
+
+
+@pytest.fixture(autouse=True)
+def _isolated(tmp_path_factory, monkeypatch):
+    """A fixed seed, and a tube cache that is shared between tests but not with the user."""
+    torch.manual_seed(0)
+    cache = tmp_path_factory.getbasetemp() / "cache"
+    monkeypatch.setattr("manet.datasets.dataset.default_cache_dir", lambda: cache)
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not (folder := os.environ.get("MANET_TEST_DATA")):
+        pytest.skip("MANET_TEST_DATA names no folder of real data")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def synthetic(tmp_path_factory):
+    """A small generated data set. Tests that change it work on a copy."""
+    root = tmp_path_factory.mktemp("data") / "synthetic"
+    generate(root, clips=40)
+    return root

@@ -1,0 +1,110 @@
+"""BoLD, BoME and their union: on the real tables, and on generated files."""
+
+import csv
+import shutil
+
+import numpy as np
+import pytest
+from helpers import write_joints
+
+from manet import ManetError, check
+from manet.datasets import BoLD, BoME
+from manet.datasets.bome import ELEMENTS, TRAIN_TABLE
+from manet.datasets.dataset import read_split
+from manet.engine.config import load_config, tasks_of
+from manet.evaluation.metrics import evaluate
+from manet.pose.track import read_tracks
+from manet.tasks import Task
+
+CONFIG = load_config("manet_bold_bome")
+TASKS = tasks_of(CONFIG)
+
+
+@pytest.fixture(scope="module")
+def real_tables(real_data, tmp_path_factory):
+    root = tmp_path_factory.mktemp("BOLD_public")
+    (root / "annotations").mkdir()
+    for path in [*real_data.glob("bome/*.csv"), *real_data.glob("bold_lists/*.csv")]:
+        shutil.copyfile(path, root / "annotations" / path.name)
+    return root
+
+
+def union(root, split):
+    return read_split(root, CONFIG.dataset.sources, TASKS, split)[0]
+
+
+def test_bome_has_the_published_positives(real_tables):
+    reader = BoME(train="LMA_coding_cleaned_enlarge.csv", hold_out_bold=False)
+    samples = reader.read(
+        real_tables, "train", {"all": Task("all", "multi_label", ELEMENTS)}
+    ).samples
+    assert len(samples) == 1600
+    positives = sum(sample.labels["all"] for sample in samples)
+    assert positives.tolist() == [334, 211, 828, 1081, 8, 775, 193, 235, 610, 737, 112]
+
+
+def test_the_union_trains_on_no_film_of_bolds_val_or_test(real_tables):
+    train, val, test = (union(real_tables, split) for split in ("train", "val", "test"))
+
+    def rows(samples):
+        return [sum(task in sample.labels for sample in samples) for task in ("emotion", "lma")]
+
+    assert (rows(train), rows(val), rows(test), len(test)) == (
+        [9222, 1086],
+        [1153, 152],
+        [0, 0],
+        2864,
+    )
+    held_out = {s.group for s in val if "emotion" in s.labels} | {s.group for s in test}
+    assert len(held_out) == 15 + 30
+    assert not held_out & {sample.group for sample in train}
+
+
+def test_published_logits_get_scikit_learns_scores(real_tables):
+    samples = BoLD().read(real_tables, "val", TASKS).samples
+    labels = np.stack([sample.labels["emotion"] for sample in samples])
+    logits = np.loadtxt(real_tables / "annotations/val_logits.csv", delimiter=",")
+    values = evaluate(TASKS["emotion"], logits, labels).values
+    assert values == pytest.approx({"mAP": 15.477, "mAR": 61.594}, abs=5e-4)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_person_in_both_sets_is_one_sample_on_bolds_range(order, synthetic):
+    with (synthetic / "annotations/train.csv").open() as file:
+        bold = {(row[0], int(row[1])): row for row in csv.reader(file)}
+    with (synthetic / "annotations" / TRAIN_TABLE).open() as file:
+        bome = {(row["vidID"], int(row["personID"])): row for row in csv.DictReader(file)}
+    samples, _ = read_split(synthetic, CONFIG.dataset.sources[::order], TASKS, "train")
+    by_key = {(sample.name, sample.person): sample for sample in samples}
+    assert len(by_key) == len(samples)
+    assert bold.keys() & bome.keys() and bold.keys() - bome.keys() and by_key.keys() - bold.keys()
+    for key, row in bold.items():
+        sample = by_key[key]
+        assert (sample.start, sample.end) == (int(row[2]), int(row[3]))
+        assert sample.labels["emotion"].tolist() == [float(cell) > 0.5 for cell in row[4:30]]
+        expected = [bome[key][name] != "0" for name in TASKS["lma"].labels] if key in bome else None
+        np.testing.assert_equal(sample.labels.get("lma"), expected)
+
+
+def test_film_frames_count_from_the_files_first_row_not_the_persons(tmp_path):
+    write_joints(tmp_path / "a.npy", [(174757, 0, 5, 5, 9, 9), (174760, 1, 5, 5, 9, 9)])
+    assert read_tracks(tmp_path / "a.npy", from_film_start=True)[1].frames.tolist() == [3]
+
+
+def test_only_absent_bome_rows_are_left_out(synthetic, tmp_path):
+    root = shutil.copytree(synthetic, tmp_path / "data")
+    train = check("demo", data_root=root)["train"]
+    causes = [cause for _, cause in train.left_out]
+    assert len(causes) == 2
+    assert "absent.mp4 does not exist" in causes[0] and "person 9 is not in" in causes[1]
+
+    (root / "videos/003/synthetic_00.mp4/absent.mp4").write_bytes(b"broken")
+    shutil.copy(train.samples[0].joints, root / "joints/003/synthetic_00.mp4/absent.npy")
+    train.samples[0].video.unlink()
+    with pytest.raises(ManetError, match=r"(?s)/train\.csv, line 1: .*not exist.*cannot be read"):
+        check("demo", data_root=root)
+
+
+def test_without_bold_the_main_config_says_what_to_do(tmp_path):
+    with pytest.raises(ManetError, match=r"(?s)Register at https.*--data-root.*make demo"):
+        check("manet_bold_bome", data_root=tmp_path)

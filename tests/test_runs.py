@@ -1,0 +1,199 @@
+"""Training, resuming and testing, through the functions and the commands that users call."""
+
+import csv
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from mmengine.hooks import Hook
+from mmengine.registry import HOOKS
+from sklearn.metrics import average_precision_score
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import manet
+from manet import ManetError
+from manet.cli import main
+from manet.datasets import collate
+
+QUICK = {
+    "train_cfg.max_epochs": 2,
+    "train_cfg.val_interval": 1,
+    "train_dataloader.num_workers": 0,
+    "val_dataloader.num_workers": 0,
+    "model.precision": "fp32",
+}
+
+
+@HOOKS.register_module()
+class Crash(Hook):
+    def before_train_iter(self, runner, batch_idx, data_batch=None):
+        if (runner.epoch, batch_idx) == (1, 1):
+            raise KeyboardInterrupt
+
+
+def train(root, folder, options=None, device="cpu", **arguments):
+    options = {**QUICK, **(options or {})}
+    return manet.train(
+        "demo", data_root=root, work_dir=folder, cfg_options=options, device=device, **arguments
+    )
+
+
+def weights(path):
+    return torch.load(path, weights_only=True)["state_dict"]
+
+
+def rows(path):
+    with path.open() as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.fixture(scope="module")
+def run(synthetic, tmp_path_factory):
+    """A finished run, with TensorBoard on."""
+    folder = tmp_path_factory.mktemp("run")
+    options = {"visualizer.vis_backends": [dict(type="TensorboardVisBackend")]}
+    train(synthetic, folder, options, cache_dir=tmp_path_factory.getbasetemp() / "cache")
+    return folder
+
+
+def test_training_learns_its_data(synthetic, tmp_path, device):
+    options = {
+        "dataset.sources": [dict(type="BoME", val="LMA_coding_cleaned_enlarge_train.csv")],
+        "model.heads.emotion": None,
+        "model.fusion": None,
+        "model.bridge_loss": None,
+        "model.precision": "auto",
+        "train_dataloader.batch_size": 8,
+        "train_cfg.max_epochs": 20,
+        "train_cfg.val_interval": 20,
+    }
+    last = train(synthetic, tmp_path, options, device)
+    metrics = manet.test(tmp_path / "config.py", last, device=device)
+    assert metrics["lma/mAR"] > 80
+
+
+def test_the_log_has_the_eta_and_the_rows_left_out(run):
+    log = min(run.glob("*/*.log")).read_text()
+    assert "eta: " in log and "train: 2 rows are left out" in log
+    assert [row["video"] for row in rows(run / "left_out_train.csv")] == [
+        "003/synthetic_00.mp4/absent.mp4",
+        "003/synthetic_00.mp4/0000.mp4",
+    ]
+
+
+def test_best_is_the_epoch_that_tensorboard_shows_best(run):
+    events = EventAccumulator(str(next(run.glob("*/vis_data/events*")))).Reload()
+    best = max(events.Scalars("emotion/mAP"), key=lambda event: event.value)
+    progress = torch.load(run / "best.pth", weights_only=True)["progress"]
+    assert (progress["epoch"], progress["best"]) == (best.step, pytest.approx(best.value))
+
+
+def test_the_test_tool_writes_scores_that_give_its_metrics(run, synthetic, tmp_path):
+    tool = Path(__file__).parents[1] / "tools/test.py"
+    arguments = [run / "config.py", run / "last.pth", "--work-dir", tmp_path, "--device", "cpu"]
+    subprocess.run([sys.executable, tool, *arguments], check=True)
+    metrics = json.loads((tmp_path / "metrics.json").read_text())
+    assert list(metrics) == ["emotion/mAP", "emotion/mAR", "lma/mAP", "lma/mAR"]
+
+    scores = {(row["video"], row["person"]): row for row in rows(tmp_path / "scores.csv")}
+    coded = rows(synthetic / "annotations/LMA_coding_cleaned_enlarge_val.csv")
+    classes = [row for row in rows(tmp_path / "per_class.csv") if row["task"] == "lma"]
+    precisions = []
+    for item in (item for item in classes if not item["note"]):
+        truth = [row[item["label"]] != "0" for row in coded]
+        given = [float(scores[r["vidID"], r["personID"]][f"lma/{item['label']}"]) for r in coded]
+        precisions.append(100 * average_precision_score(truth, given))
+    assert len(classes) == 10
+    assert metrics["lma/mAP"] == pytest.approx(sum(precisions) / len(precisions))
+
+
+def test_a_checkpoint_alone_gives_the_scores_of_the_unlabelled_split(run, synthetic):
+    assert manet.test(run / "config.py", run / "last.pth", split="test", device="cpu") == {}
+    data = manet.check("demo", data_root=synthetic, splits=["test"])["test"]
+    model = manet.load_model(run / "last.pth")
+    model.precision = "fp32"
+    for i, row in enumerate(rows(run / "test/scores.csv")):
+        (scores,) = model.test_step(collate([data[i]]))
+        assert float(row["emotion/Peace"]) == pytest.approx(scores["emotion"][0].item(), abs=1e-5)
+    assert i == len(data) - 1
+
+
+def test_a_resumed_run_ends_bit_for_bit_like_an_unbroken_one(synthetic, tmp_path):
+    options = {
+        "train_cfg.max_epochs": 3,
+        "model.heads.emotion.dropout": 0.5,
+        "model.backbone.drop_path_rate": 0.3,
+        "optim_wrapper.paramwise_cfg": dict(flat_decay_mult=0),
+        "randomness.seed": None,
+    }
+    with pytest.raises(KeyboardInterrupt):
+        train(synthetic, tmp_path / "a", {**options, "custom_hooks": [dict(type="Crash")]})
+    stopped = torch.load(tmp_path / "a/last.pth", weights_only=True)["progress"]
+    assert stopped["epoch"] == 1
+    train(synthetic, tmp_path / "a", {**options, "train_dataloader.num_workers": 2}, resume=True)
+    train(synthetic, tmp_path / "b", options, seed=stopped["seed"])
+    for name in ("last.pth", "best.pth"):
+        torch.testing.assert_close(*(weights(tmp_path / f / name) for f in "ab"), rtol=0, atol=0)
+
+
+def test_a_finished_run_can_be_made_longer(synthetic, tmp_path):
+    options = {
+        "param_scheduler": [dict(type="MultiStepLR", milestones=[2])],
+        "val_dataloader": None,
+    }
+    train(synthetic, tmp_path / "a", {**options, "train_cfg.max_epochs": 1})
+    longer = {**options, "train_cfg.max_epochs": 3}
+    paths = (
+        train(synthetic, tmp_path / "a", longer, resume=True),
+        train(synthetic, tmp_path / "b", longer),
+    )
+    torch.testing.assert_close(*map(weights, paths), rtol=0, atol=0)
+
+
+def test_a_failed_write_keeps_the_last_checkpoint(run, synthetic, tmp_path, monkeypatch):
+    def disk_full(content, file):
+        file.write(b"half")
+        raise OSError("No space left on device")
+
+    shutil.copy(run / "last.pth", tmp_path)
+    monkeypatch.setattr(torch, "save", disk_full)
+    with pytest.raises(OSError, match="No space"):
+        train(synthetic, tmp_path, {"train_cfg.max_epochs": 3}, resume=True)
+    assert (tmp_path / "last.pth").read_bytes() == (run / "last.pth").read_bytes()
+    assert not list(tmp_path.glob("*.partial"))
+
+
+def test_a_run_is_not_overwritten_unasked(run, synthetic):
+    with pytest.raises(ManetError, match="--resume"):
+        train(synthetic, run)
+
+
+def test_a_diverging_run_stops_and_saves_nothing(synthetic, tmp_path):
+    with pytest.raises(ManetError, match="finite"):
+        train(synthetic, tmp_path, {"optim_wrapper.optimizer.lr": 1e30})
+    assert not (tmp_path / "last.pth").exists()
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ("model.fusion=None", "model.fusion.source is lma there"),
+        ("model.tasks.lma.labels=[sink,spread]", "model.tasks.lma.labels.0 is passive_weight"),
+        ("modl.fusion=None", "Did you mean 'model'"),
+        ("dataset.frames.lenght=4", "lenght"),
+        ("val_dataloader.batchsize=4", "batchsize"),
+    ],
+)
+def test_a_config_that_does_not_fit_is_a_message(option, message, run, capsys):
+    arguments = ["test", str(run / "config.py"), str(run / "last.pth"), "--cfg-options", option]
+    assert main(arguments) == 1
+    assert message in capsys.readouterr().err
+
+
+def test_help_does_not_import_torch():
+    code = "import sys, manet.cli as c; c.build_parser(); assert 'torch' not in sys.modules"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
