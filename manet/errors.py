@@ -1,6 +1,7 @@
 """Errors that the user can put right. The command line prints them without a traceback."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -22,3 +23,14 @@ def did_you_mean(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
     """A sentence to append to a message, or nothing when no choice comes close."""
     close = get_close_matches(word, list(choices), n=1, cutoff=cutoff)
     return f" Did you mean '{close[0]}'?" if close else ""
+
+
+@contextmanager
+def config_mistakes() -> Iterator[None]:
+    """Report a constructor's unknown or missing argument as a mistake in the config."""
+    try:
+        yield
+    except TypeError as error:
+        if "__init__()" not in str(error):
+            raise
+        raise ManetError(f"The config does not fit: {error}.") from error

@@ -6,7 +6,7 @@ from typing import Any
 from mmengine import registry as root
 from mmengine.registry import Registry
 
-from manet.errors import ManetError, did_you_mean
+from manet.errors import ManetError, config_mistakes, did_you_mean
 
 
 def _child(parent: Registry, location: str) -> Registry:
@@ -22,12 +22,11 @@ READERS = Registry("reader", scope="manet", locations=["manet.datasets"])
 def build(registry: Registry, config: Mapping[str, Any], **given: Any) -> Any:
     """`registry.build`, in our scope, with a mistake in the config reported as such."""
     name = config.get("type", "")
+    title = getattr(name, "__name__", name)
     if isinstance(name, str) and not (name and registry.get(name)):
         hint = did_you_mean(name, registry.module_dict)
         raise ManetError(f"type='{name}' is not a registered {registry.name}.{hint}")
-    try:
+    if clash := sorted(config.keys() & given.keys()):
+        raise ManetError(f"The config sets `{clash[0]}` of {title}, which manet fills in itself.")
+    with config_mistakes():
         return registry.build({"_scope_": "manet", **config, **given})
-    except TypeError as error:
-        if "__init__()" not in str(error):
-            raise
-        raise ManetError(f"The config does not fit {name}: {error}.") from error

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from manet.errors import ManetError, did_you_mean
+from manet.errors import ManetError, config_mistakes, did_you_mean
 
 KINDS = ("multi_label", "single_label")
 
@@ -51,10 +51,8 @@ def active_tasks(tasks: Mapping[str, Any], heads: Mapping[str, Any]) -> dict[str
     for name in heads:
         if name not in tasks:
             raise ManetError(f"model.heads.{name} names no task.{did_you_mean(name, tasks)}")
-    try:
+    with config_mistakes():
         active = {name: Task(name, **tasks[name]) for name, head in heads.items() if head}
-    except TypeError as error:
-        raise ManetError(f"model.tasks: {error}.") from error
     if not active:
         raise ManetError("model.heads switches every task off; keep at least one head.")
     return active

@@ -9,7 +9,7 @@ from helpers import write_joints
 
 from manet import ManetError, check
 from manet.datasets import BoLD, BoME
-from manet.datasets.bome import ELEMENTS, TRAIN_TABLE
+from manet.datasets.bome import ELEMENTS, TRAIN_TABLE, VAL_TABLE
 from manet.datasets.dataset import read_split
 from manet.engine.config import load_config, tasks_of
 from manet.evaluation.metrics import evaluate
@@ -103,6 +103,14 @@ def test_only_absent_bome_rows_are_left_out(synthetic, tmp_path):
     train.samples[0].video.unlink()
     with pytest.raises(ManetError, match=r"(?s)/train\.csv, line 1: .*not exist.*cannot be read"):
         check("demo", data_root=root)
+
+
+def test_groups_shared_with_training_are_reported(synthetic, capsys):
+    sources = [dict(type="BoLD"), dict(type="BoME", hold_out_bold=False, train=VAL_TABLE)]
+    val = check("demo", data_root=synthetic, cfg_options={"dataset.sources": sources})["val"]
+    coded, report = sum("lma" in sample.labels for sample in val.samples), capsys.readouterr().out
+    assert f"val: {coded} lma rows share their group" in report
+    assert "emotion rows share" not in report
 
 
 def test_without_bold_the_main_config_says_what_to_do(tmp_path):

@@ -132,6 +132,16 @@ def test_views_are_averaged_as_sigmoid_scores():
     assert second["emotion"].item() == pytest.approx(0.2)
 
 
+def test_a_heads_grid_averages_each_cell_apart():
+    head = manet_model(
+        **{"heads.emotion": dict(type="LinearHead", grid=(2, 1, 1), _delete_=True)}
+    ).heads["emotion"]
+    feature_map = torch.randn(3, 128, 4, 2, 2)
+    halves = [half.mean((2, 3, 4)) for half in feature_map.chunk(2, dim=2)]
+    torch.testing.assert_close(head.features(feature_map), torch.stack(halves, dim=2).flatten(1))
+    assert head.classify(head.features(feature_map)).shape == (3, 26)
+
+
 def test_pixels_are_normalised_by_channel():
     pixels = torch.randint(256, (2, 3, 4, 5, 3), dtype=torch.uint8)
     clips = manet_model().data_preprocessor({"inputs": pixels})["inputs"]

@@ -7,8 +7,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
+from helpers import NARROW, write_video
 from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
 from sklearn.metrics import average_precision_score
@@ -76,6 +78,25 @@ def test_training_learns_its_data(synthetic, tmp_path, device):
     assert metrics["lma/mAR"] > 80
 
 
+def test_the_jhmdb_config_trains_and_tests_on_an_own_table(tmp_path):
+    for name, level in (("dark", 20), ("light", 230)):
+        write_video(tmp_path / f"videos/{name}.mp4", np.full((8, 32, 32, 3), level, np.uint8))
+    (tmp_path / "annotations").mkdir()
+    for split in ("train", "val"):
+        table = "video,action\n" + "dark.mp4,sit\nlight.mp4,wave\n" * 4
+        (tmp_path / f"annotations/{split}.csv").write_text(table)
+    options = {
+        "model.backbone.arch": {"_delete_": True, **NARROW},
+        "model.backbone.pretrained": None,
+        "dataset.crop.size": 32,
+        "train_dataloader.num_workers": 0,
+        "param_scheduler": None,
+    }
+    where = dict(data_root=tmp_path, work_dir=tmp_path / "run", cfg_options=options)
+    last = manet.train("actions/jhmdb_swin_t", **where)
+    assert manet.test("actions/jhmdb_swin_t", last, **where) == {"action/top1": 100}
+
+
 def test_the_log_has_the_eta_and_the_rows_left_out(run):
     log = min(run.glob("*/*.log")).read_text()
     assert "eta: " in log and "train: 2 rows are left out" in log
@@ -140,6 +161,27 @@ def test_a_resumed_run_ends_bit_for_bit_like_an_unbroken_one(synthetic, tmp_path
         torch.testing.assert_close(*(weights(tmp_path / f / name) for f in "ab"), rtol=0, atol=0)
 
 
+def test_resuming_catches_up_on_a_validation_that_was_cut_short(run, synthetic, tmp_path):
+    shutil.copy(run / "last.pth", tmp_path)
+    train(synthetic, tmp_path, resume=True)
+    torch.testing.assert_close(weights(tmp_path / "best.pth"), weights(run / "last.pth"))
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("modle = dict(fusion=None)", "Did you mean 'model'"),
+        ("test_dataloader = dict(batch_size=1)", "Use val_dataloader"),
+        ("train_cfg = dict(max_epoch=1)", "max_epoch"),
+        ("model = dict(", "SyntaxError"),
+    ],
+)
+def test_a_config_line_that_would_do_nothing_is_an_error(line, message, run, tmp_path):
+    (tmp_path / "mine.py").write_text(f"_base_ = {str(run / 'config.py')!r}\n{line}\n")
+    with pytest.raises(ManetError, match=message):
+        manet.train(tmp_path / "mine.py", work_dir=tmp_path)
+
+
 def test_a_finished_run_can_be_made_longer(synthetic, tmp_path):
     options = {
         "param_scheduler": [dict(type="MultiStepLR", milestones=[2])],
@@ -184,6 +226,7 @@ def test_a_diverging_run_stops_and_saves_nothing(synthetic, tmp_path):
         ("model.fusion=None", "model.fusion.source is lma there"),
         ("model.tasks.lma.labels=[sink,spread]", "model.tasks.lma.labels.0 is passive_weight"),
         ("modl.fusion=None", "Did you mean 'model'"),
+        ("val_dataloader.dataset.root=elsewhere", "manet fills in itself"),
         ("dataset.frames.lenght=4", "lenght"),
         ("val_dataloader.batchsize=4", "batchsize"),
     ],
@@ -192,8 +235,3 @@ def test_a_config_that_does_not_fit_is_a_message(option, message, run, capsys):
     arguments = ["test", str(run / "config.py"), str(run / "last.pth"), "--cfg-options", option]
     assert main(arguments) == 1
     assert message in capsys.readouterr().err
-
-
-def test_help_does_not_import_torch():
-    code = "import sys, manet.cli as c; c.build_parser(); assert 'torch' not in sys.modules"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -6,7 +6,7 @@ from helpers import counting_video, frame_numbers, own_dataset
 from hypothesis import given
 from hypothesis import strategies as st
 
-from manet.datasets import CropAndFlip, EpochSampler, StridedFrames, collate
+from manet.datasets import CropAndFlip, EpochSampler, SpreadFrames, StridedFrames, collate
 
 
 @pytest.mark.parametrize("frames", [11, 48, 95, 96, 97, 150, 299])
@@ -23,6 +23,14 @@ def test_a_training_window_loops_only_when_the_range_is_too_short(frames, length
     (window,) = StridedFrames(length, stride).train(frames, np.random.default_rng(seed))
     assert len(window) == length and window.min() >= 0 and window.max() < frames
     assert (np.diff(window) == stride).all() == ((length - 1) * stride < frames)
+
+
+def test_spread_frames_take_one_from_each_part():
+    assert SpreadFrames(4, test_views=2).test(40).tolist() == [[2, 12, 22, 32], [7, 17, 27, 37]]
+    assert SpreadFrames(4).test(2).tolist() == [[0, 0, 1, 1]]
+    rng = np.random.default_rng(0)
+    drawn = np.concatenate([SpreadFrames(2).train(6, rng) for _ in range(50)])
+    assert [set(part) for part in drawn.T] == [{0, 1, 2}, {3, 4, 5}]
 
 
 def test_crops_cover_the_stated_areas_and_half_are_mirrored():

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from manet import ManetError
 from manet.video import cache
 from manet.video.codec import decode, probe
-from manet.video.tube import Tube, follow
+from manet.video.tube import Tube, TubeSettings, follow
 
 VIDEOS = ["mpeg4.avi", "nonsquare_pixels.mp4", "rotated_0.mov", "rotated_90.mov", "treadmill.mp4"]
 
@@ -29,10 +29,16 @@ def test_frames_are_those_that_decord_gives(name, real_data):
 
 def test_a_tube_follows_the_person_at_the_largest_size_and_bridges_gaps():
     low, high = np.array([[0.0, 0], [100, 20]]), np.array([[40.0, 100], [120, 220]])
-    tube = follow(range(4, 10), np.array([5, 7]), low, high, margin=1.35)
+    tube = follow(range(4, 10), np.array([5, 7]), low, high, TubeSettings())
     assert (tube.boxes[:, 2:] == (54, 270)).all()
     centres = tube.boxes[:, :2] + tube.boxes[:, 2:] / 2
     assert centres.tolist() == [[20, 50], [20, 50], [65, 85], [110, 120], [110, 120], [110, 120]]
+
+
+def test_keeping_the_aspect_widens_the_box_to_a_square():
+    low, high = np.array([[90.0, 0]]), np.array([[110.0, 100]])
+    tube = follow(range(1), np.array([0]), low, high, TubeSettings(margin=1.2, keep_aspect=True))
+    assert tube.boxes.tolist() == [[40, -10, 120, 120]]
 
 
 @given(st.integers(-40, 40), st.integers(-40, 40))

@@ -6,7 +6,7 @@ from manet.datasets.bome import BoME
 from manet.datasets.dataset import ClipDataset
 from manet.datasets.own_table import OwnTable
 from manet.datasets.sample import Sample
-from manet.datasets.transforms import CropAndFlip, StridedFrames
+from manet.datasets.transforms import CropAndFlip, SpreadFrames, StridedFrames
 
 __all__ = [
     "BoLD",
@@ -16,6 +16,7 @@ __all__ = [
     "EpochSampler",
     "OwnTable",
     "Sample",
+    "SpreadFrames",
     "StridedFrames",
     "collate",
 ]

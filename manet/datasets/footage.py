@@ -75,7 +75,9 @@ def fill_cache(footage: Iterable[Footage]) -> int:
     return sum(map(len, by_video.values()))
 
 
-def plan_tube(sample: Sample, info: VideoInfo, tracks: dict[int, Track], margin: float) -> Tube:
+def plan_tube(
+    sample: Sample, info: VideoInfo, tracks: dict[int, Track], settings: TubeSettings
+) -> Tube:
     end = info.frames - 1 if sample.end is None else sample.end
     if max(sample.start, end) >= info.frames:
         raise ManetError(
@@ -100,7 +102,7 @@ def plan_tube(sample: Sample, info: VideoInfo, tracks: dict[int, Track], margin:
         raise ManetError(
             f"the joints in {sample.joints} lie far outside the {info.width}×{info.height} frame."
         )
-    return follow(frames, track.frames, low, high, margin)
+    return follow(frames, track.frames, low, high, settings)
 
 
 def _track_of(sample: Sample, tracks: dict[int, Track]) -> Track:
@@ -122,7 +124,7 @@ def _check_video(
     for i, (sample, cached) in job.items():
         try:
             tracks = read_once(sample.joints, sample.from_film_start) if sample.joints else {}
-            tube = plan_tube(sample, probe_once(sample.video), tracks, settings.margin)
+            tube = plan_tube(sample, probe_once(sample.video), tracks, settings)
             results[i] = Footage(sample.video, settings.size, cached, tube)
         except ManetError as error:
             results[i] = error

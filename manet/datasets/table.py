@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import dropwhile
 from pathlib import Path
 
 from manet.errors import ManetError, did_you_mean
@@ -94,7 +95,13 @@ def read_headerless(path: Path, columns: Sequence[str], ignore_rest: bool = Fals
     """The rows of a table whose columns are known by position."""
     text = _read_text(path)
     separator = max(SEPARATORS, key=lambda s: sum(len(c) for _, c in _split(path, text, s, 20)))
-    lines = _split(path, text, separator)
+    # Titles have no number among their cells, and too few cells to be a header.
+    lines = list(
+        dropwhile(
+            lambda line: sum(map(bool, line[1])) < 4 and not any(map(str.isdigit, line[1])),
+            _split(path, text, separator),
+        )
+    )
     if ignore_rest:
         lines = [(n, cells[: len(columns)]) for n, cells in lines]
     return _rows(path, lines, [plain(column) for column in columns], least=len(columns))

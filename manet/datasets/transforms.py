@@ -47,6 +47,31 @@ class StridedFrames:
 
 @TRANSFORMS.register_module()
 @dataclass(frozen=True)
+class SpreadFrames:
+    """One frame from each of `length` equal parts of the range, however long that is."""
+
+    length: int = 8
+    test_views: int = 1
+
+    def __post_init__(self) -> None:
+        if min(self.length, self.test_views) < 1:
+            raise ManetError("dataset.frames: length and test_views must be at least 1.")
+
+    def train(self, frames: int, rng: np.random.Generator) -> np.ndarray:
+        """(1, length) positions, each anywhere in its part."""
+        return self._within_parts(rng.random((1, self.length)), frames)
+
+    def test(self, frames: int) -> np.ndarray:
+        """(test_views, length) positions, evenly spaced in their parts."""
+        shares = (np.arange(self.test_views) + 0.5) / self.test_views
+        return self._within_parts(shares[:, None], frames)
+
+    def _within_parts(self, shares: np.ndarray, frames: int) -> np.ndarray:
+        return ((np.arange(self.length) + shares) * frames / self.length).astype(int)
+
+
+@TRANSFORMS.register_module()
+@dataclass(frozen=True)
 class CropAndFlip:
     """One random crop and mirroring for a whole clip in training; the whole tube at test."""
 

@@ -49,9 +49,9 @@ def build_runner(
     weights = sum(parameter.numel() for parameter in runner.model.parameters())
     log = runner.logger.info
     log(f"{weights / 1e6:.1f} M parameters on {device} in {precision}, seed {runner.seed}.")
+    for line in describe(datasets):
+        log(line)
     for split, dataset in datasets.items():
-        for line in describe(dataset):
-            log(line)
         if dataset.left_out:
             log(f"{split}: see {write_left_out(dataset, Path(cfg.work_dir))} for those left out.")
         log(fill_cache(dataset))

@@ -17,6 +17,16 @@ OPTIONAL = (
     "log_level", "log_processor", "optim_wrapper", "param_scheduler", "randomness", "train_cfg",
     "train_dataloader", "val_dataloader", "visualizer", "work_dir",
 )  # fmt: skip
+# What an MMAction2 config would set, and what does that job here.
+REPLACED = {
+    "resume": "--resume",
+    "test_dataloader": "val_dataloader",
+    "test_evaluator": "model.tasks",
+    "val_evaluator": "model.tasks",
+    "train_pipeline": "dataset",
+    "val_pipeline": "dataset",
+    "test_pipeline": "dataset",
+}
 
 
 def load_config(
@@ -46,8 +56,19 @@ def load_config(
         cfg.merge_from_dict(options)
     except (KeyError, TypeError) as error:
         raise ManetError(f"--cfg-options do not fit {path}: {error}") from error
+    _refuse_unread_keys(cfg)
     cfg.setdefault("work_dir", str(Path("work_dirs", path.stem)))
     return cfg
+
+
+def _refuse_unread_keys(cfg: Config) -> None:
+    """A config may hold variables of its own, but not ones that look as if they took effect."""
+    for key in sorted(set(cfg) - {*REQUIRED, *OPTIONAL}):
+        hint = did_you_mean(key, REQUIRED + OPTIONAL, cutoff=0.8)
+        if hint := f" Use {REPLACED[key]}." if key in REPLACED else hint:
+            raise ManetError(f"{cfg.filename} sets `{key}`, which no run reads.{hint}")
+    if cfg.get("default_hooks", {}).get("checkpoint"):
+        raise ManetError("Remove default_hooks.checkpoint: every run keeps last.pth and best.pth.")
 
 
 def find_config(name: PathLike) -> Path:

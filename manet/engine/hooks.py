@@ -48,8 +48,16 @@ class SaveHook(Hook):
         self.best = -np.inf
 
     def before_train(self, runner: Runner) -> None:
-        if runner.epoch and (path := Path(runner.work_dir, BEST)).exists():
+        epoch, loop = runner.epoch, runner.train_loop
+        if not epoch:
+            return
+        if (path := Path(runner.work_dir, BEST)).exists():
             self.best = Checkpoint.read(path).progress["best"]
+        due = epoch >= loop.val_begin and (
+            epoch % loop.val_interval == 0 or epoch == loop.max_epochs
+        )
+        if due and runner.val_loop:
+            runner.val_loop.run()  # The run may have stopped between last.pth and its validation.
 
     def after_train_epoch(self, runner: Runner) -> None:
         state = runner.optim_wrapper.state_dict()["state"]

@@ -24,10 +24,10 @@ def check(
     """Print what the data holds, then raise a ManetError that lists every bad row, if any."""
     cfg = load_config(config, cfg_options, data_root, cache_dir)
     datasets = build_datasets(cfg, splits or training_splits(cfg))
+    print(*describe(datasets), sep="\n")
     for dataset in datasets.values():
-        print(*describe(dataset), sep="\n")
         for sample, cause in dataset.left_out:
-            print(f"  left out: {sample.origin}: {cause}")
+            print(f"left out: {sample.origin}: {cause}")
     require_usable(cfg, datasets, most=None)
     return datasets
 
@@ -44,8 +44,9 @@ def cache(
     cfg = load_config(config, cfg_options, data_root, cache_dir)
     datasets = build_datasets(cfg, splits or training_splits(cfg))
     require_usable(cfg, datasets)
+    print(*describe(datasets), sep="\n")
     for dataset in datasets.values():
-        print(*describe(dataset), fill_cache(dataset), sep="\n")
+        print(fill_cache(dataset))
     build(MODELS, cfg.model)
 
 
@@ -79,19 +80,26 @@ def require_usable(cfg: Config, datasets: Mapping[str, ClipDataset], most: int |
                 )
 
 
-def describe(dataset: ClipDataset) -> list[str]:
-    counts = [
-        f"{sum(name in sample.labels for sample in dataset.samples):,} with {name} labels"
-        for name in dataset.tasks
-    ]
-    groups = len({sample.group for sample in dataset.samples})
-    lines = [*dataset.notes]
-    if dataset.left_out:
-        lines.append(
-            f"{len(dataset.left_out):,} rows are left out: their clip or person is absent."
-        )
-    lines.append(f"{len(dataset):,} samples in {groups:,} groups, {', '.join(counts)}.")
-    return [f"{dataset.split}: {line}" for line in lines]
+def describe(datasets: Mapping[str, ClipDataset]) -> list[str]:
+    """What each split holds, what it lacks, and what it shares with training."""
+    trained = datasets["train"].samples if "train" in datasets else []
+    lines = []
+    for split, dataset in datasets.items():
+        notes, counts = [*dataset.notes], []
+        if dataset.left_out:
+            notes.append(
+                f"{len(dataset.left_out):,} rows are left out: their clip or person is absent."
+            )
+        for name in dataset.tasks:
+            groups = [sample.group for sample in dataset.samples if name in sample.labels]
+            counts.append(f"{len(groups):,} with {name} labels")
+            seen = {sample.group for sample in trained if name in sample.labels}
+            if split != "train" and (shared := sum(group in seen for group in groups)):
+                notes.append(f"{shared:,} {name} rows share their group with training rows.")
+        total = len({sample.group for sample in dataset.samples})
+        notes.append(f"{len(dataset):,} samples in {total:,} groups, {', '.join(counts)}.")
+        lines += [f"{split}: {note}" for note in notes]
+    return lines
 
 
 def fill_cache(dataset: ClipDataset) -> str:

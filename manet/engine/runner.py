@@ -1,6 +1,7 @@
 """mmengine's Runner, with our checkpoints, a chosen device and a quieter console."""
 
 import logging
+import re
 import warnings
 from typing import Any
 
@@ -13,10 +14,9 @@ from manet.engine.checkpoint import Checkpoint
 from manet.errors import ManetError
 
 # mmengine's messages that go to the log file only.
-CHATTER = (
-    "\n----", "Config:", "Distributed training is not", "Exp name:", "Hooks will be",
-    "paramwise_options",
-)  # fmt: skip
+CHATTER = re.compile(
+    r"\n----|Config:|Exp name:|Hooks will be|paramwise_options|\S+ is skipped since its requires"
+)
 
 
 class ManetRunner(Runner):
@@ -30,7 +30,7 @@ class ManetRunner(Runner):
         logger = super().build_logger(*args, **kwargs)
         for handler in logger.handlers:
             if not isinstance(handler, logging.FileHandler):
-                handler.addFilter(lambda record: not str(record.msg).startswith(CHATTER))
+                handler.addFilter(lambda record: not CHATTER.match(str(record.msg)))
         return logger
 
     def wrap_model(self, model_wrapper_cfg: Any, model: nn.Module) -> nn.Module:

@@ -1,5 +1,6 @@
 """`train` and `test`."""
 
+import os
 import secrets
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,7 +16,7 @@ from manet.engine.hooks import BEST, LAST, FiniteLossHook, SaveHook, SeedStepHoo
 from manet.engine.prepare import build_datasets, require_usable, training_splits
 from manet.engine.runner import choose_device
 from manet.engine.scoring import TaskMetrics
-from manet.errors import ManetError
+from manet.errors import ManetError, config_mistakes
 from manet.evaluation.report import summary
 from manet.files import atomic
 
@@ -33,6 +34,10 @@ def train(
 ) -> Path:
     """Train a config's model, and return the path of its last.pth."""
     cfg = load_config(config, cfg_options, data_root, cache_dir)
+    if int(os.environ.get("WORLD_SIZE", 1)) > 1:
+        raise ManetError("manet trains in one process. Start it without torchrun.")
+    if not cfg.get("train_cfg", {}).get("by_epoch"):
+        raise ManetError("Set train_cfg=dict(by_epoch=True, max_epochs=N): runs save by epoch.")
     cfg.work_dir = str(work_dir or cfg.work_dir)
     folder, chosen = Path(cfg.work_dir), choose_device(device)
     resumed = _run_to_resume(folder, resume)
@@ -64,7 +69,8 @@ def train(
         with atomic(folder / "config.py") as scratch:
             scratch.write_text(cfg.pretty_text, encoding="utf-8")
     del start, resumed  # The runner frees the checkpoint once it has loaded it.
-    runner.train()
+    with config_mistakes():
+        runner.train()
     runner.visualizer.close()
     runner.logger.info(f"Trained: {folder / LAST}")
     return folder / LAST

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from torch import Tensor, nn
 
+from manet.errors import ManetError
 from manet.registry import MODELS
 from manet.tasks import Task, require
 
@@ -20,4 +21,10 @@ class AddFusion(nn.Module):
         self.target = require(tasks, target, "fusion").name
 
     def forward(self, features: Mapping[str, Tensor]) -> dict[str, Tensor]:
-        return {**features, self.target: features[self.target] + features[self.source]}
+        source, target = features[self.source], features[self.target]
+        if source.shape != target.shape:
+            raise ManetError(
+                f"model.fusion adds {source.shape[1]} {self.source} features to {target.shape[1]} "
+                f"{self.target} features. Give both heads the same type and grid."
+            )
+        return {**features, self.target: target + source}

@@ -67,7 +67,7 @@ class CachedTube:
                         missing.remove(position)
                         yield position, written_rgb(frame)
         if missing:
-            raise ManetError(f"The cached tube {self.container.name} is damaged. Delete it.")
+            raise ManetError(f"{self.container.name} lacks frames.")
 
     def _decode(
         self, stream: av.VideoStream, first: int, last: int
@@ -83,5 +83,8 @@ class CachedTube:
 
 @contextmanager
 def open_tube(path: Path) -> Iterator[CachedTube]:
-    with open_video(path) as (container, _):
-        yield CachedTube(container)
+    try:
+        with open_video(path) as (container, _):
+            yield CachedTube(container)
+    except ManetError as error:
+        raise ManetError(f"{error} It is a cached tube: delete it, and run again.") from error

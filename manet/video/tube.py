@@ -17,6 +17,7 @@ SMALLEST_BOX = 16  # Pixels. A lone visible joint has a box of no size.
 class TubeSettings:
     size: int = 256  # side of the square, in pixels
     margin: float = 1.35  # the box's size over that of the person's largest
+    keep_aspect: bool = False  # widen the box to a square, instead of stretching it to one
 
     def __post_init__(self) -> None:
         if self.size < 16 or self.size % 2 or self.margin <= 0:
@@ -50,10 +51,12 @@ class Tube:
 
 
 def follow(
-    frames: range, seen: np.ndarray, low: np.ndarray, high: np.ndarray, margin: float
+    frames: range, seen: np.ndarray, low: np.ndarray, high: np.ndarray, settings: TubeSettings
 ) -> Tube:
     """The tube over `frames` of a person with (F, 2) box corners in the (F,) frames `seen`."""
-    size = np.maximum((high - low).max(axis=0) * margin, SMALLEST_BOX).round()
+    size = np.maximum((high - low).max(axis=0) * settings.margin, SMALLEST_BOX).round()
+    if settings.keep_aspect:
+        size[:] = size.max()
     centres = np.stack([np.interp(frames, seen, axis) for axis in ((low + high) / 2).T], axis=1)
     boxes = np.hstack([centres - size / 2, np.broadcast_to(size, centres.shape)])
     return Tube(frames.start, len(frames), boxes.round().astype(int))

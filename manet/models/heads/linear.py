@@ -1,8 +1,10 @@
 """Average pooling and one linear layer."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from manet.registry import MODELS, build
@@ -11,7 +13,10 @@ from manet.tasks import Task
 
 @MODELS.register_module()
 class LinearHead(nn.Module):
-    """(B, C, T, H, W) -> (B, C) features -> (B, classes) logits.
+    """(B, C, T, H, W) -> (B, C × cells) features -> (B, classes) logits.
+
+    Features are averaged in each cell of a (T, H, W) `grid`. A tube keeps the person centred, so
+    more than one cell tells the classifier which part of the body does what, and when.
 
     The recognizer passes `task` and `backbone`; a head reads the backbone's `out_channels`.
     """
@@ -20,21 +25,23 @@ class LinearHead(nn.Module):
         self,
         task: Task,
         backbone: Any,
+        grid: Sequence[int] = (1, 1, 1),
         dropout: float = 0.5,
         loss: Mapping[str, Any] | None = None,
         loss_weight: float = 1.0,
     ) -> None:
         super().__init__()
+        self.grid, cells = tuple(grid), math.prod(grid)
         self.dropout = nn.Dropout(dropout)
-        self.fc = nn.Linear(backbone.out_channels, len(task.labels))
-        nn.init.normal_(self.fc.weight, std=0.01)
+        self.fc = nn.Linear(backbone.out_channels * cells, len(task.labels))
+        nn.init.normal_(self.fc.weight, std=0.01 / cells)
         nn.init.zeros_(self.fc.bias)
         default = "MaskedBCELoss" if task.multi_label else "MaskedCrossEntropyLoss"
         self.criterion = build(MODELS, {"type": default, **(loss or {})})
         self.loss_weight = loss_weight
 
     def features(self, feature_map: Tensor) -> Tensor:
-        return feature_map.movedim(1, -1).flatten(1, -2).mean(1)
+        return F.adaptive_avg_pool3d(feature_map.float(), self.grid).flatten(1)  # type: ignore[arg-type]
 
     def classify(self, features: Tensor) -> Tensor:
         return self.fc(self.dropout(features))

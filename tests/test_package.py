@@ -1,0 +1,38 @@
+"""What an install brings, and the demo command."""
+
+import json
+import subprocess
+import sys
+import tomllib
+from functools import partial
+from pathlib import Path
+
+from manet.cli import main
+from manet.engine import demo
+from manet.synthetic.dataset import generate
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_the_wheel_lists_every_package():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    found = {".".join(path.relative_to(ROOT).parent.parts) for path in ROOT.glob("manet/**/*.py")}
+    assert set(listed) == found | {"manet.configs"}
+
+
+def test_help_does_not_import_torch():
+    code = "import sys, manet.cli as c; c.build_parser(); assert 'torch' not in sys.modules"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_the_demo_runs_from_any_folder_and_reuses_its_work(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(demo, "generate", partial(generate, clips=20))
+    monkeypatch.setattr(demo, "train", partial(demo.train, cfg_options={"train_cfg.max_epochs": 1}))
+    monkeypatch.chdir(tmp_path)
+    folder = tmp_path / "work_dirs/demo"
+    assert main(["demo"]) == 0
+    printed, stamp = capsys.readouterr().out, (folder / "last.pth").stat().st_mtime_ns
+    assert "SYNTHETIC" in printed and "chance" in printed
+    assert f"{json.loads((folder / 'metrics.json').read_text())['lma/mAR']:.2f}   50.00" in printed
+    assert main(["demo"]) == 0
+    assert (folder / "last.pth").stat().st_mtime_ns == stamp
