@@ -23,13 +23,14 @@ from manet.registry import MODELS
 def measure(side: str, training: bool, precision: str, args: Namespace) -> tuple[float, float]:
     """Seconds and GB: of the whole process on the CPU, of tensors on CUDA."""
     warnings.simplefilter("ignore")
+    torch.manual_seed(0)
     # Imported on both sides, so that their processes start at the same size.
     from mmaction.models.backbones.swin import SwinTransformer3D
 
     if side == "manet":
-        model = MODELS.build(dict(type="VideoSwin", arch=args.arch, drop_path_rate=0.3))
+        model = MODELS.build(dict(type="VideoSwin", arch=args.arch, drop_path_rate=args.drop_path))
     else:
-        model = SwinTransformer3D(args.arch, pretrained2d=False, drop_path_rate=0.3)
+        model = SwinTransformer3D(args.arch, pretrained2d=False, drop_path_rate=args.drop_path)
     model.to(args.device).train(training)
     optimizer = torch.optim.SGD(model.parameters(), lr=1e-4, momentum=0.9)
     clips = torch.randn(args.batch, 3, args.frames, args.size, args.size, device=args.device)
@@ -56,6 +57,7 @@ def main() -> None:
     parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
     parser.add_argument("--precision", nargs="+", choices=("fp32", "bf16"))
     parser.add_argument("--arch", default="base")
+    parser.add_argument("--drop-path", type=float, default=0.3, help="default: as in MANet")
     for name, default in dict(batch=1, frames=48, size=224, repeats=3).items():
         parser.add_argument(f"--{name}", type=int, default=default)
     args = parser.parse_args()

@@ -90,12 +90,19 @@ def test_checkpointing_stores_less_and_changes_no_gradient():
     assert stored[1] < stored[0] / 4
 
 
-def test_stochastic_depth_drops_whole_clips_and_keeps_the_mean():
-    block = swin_layers.SwinBlock(4, 1, (2, 2, 2), False, drop_path=0.25)
-    added = block._add(torch.zeros(4000, 1, 2, 2, 4), torch.ones(4000, 1, 2, 2, 4)).flatten(1)
-    assert (added == added[:, :1]).all()
-    assert (added == 0).float().mean() == pytest.approx(0.25, abs=0.03)
-    assert added.mean() == pytest.approx(1, abs=0.04)
+@pytest.mark.parametrize("seed", range(12))
+def test_stochastic_depth_equals_masking_each_branch(seed, device):
+    block = stirred(swin_layers.SwinBlock(4, 1, (2, 2, 2), True, drop_path=0.4)).to(device)
+    x = torch.randn(2, 2, 4, 4, 4, device=device)
+    torch.manual_seed(seed)
+    ours = block(x)
+    torch.manual_seed(seed)
+    masks = [x.new_empty(2).bernoulli_(0.6).view(2, 1, 1, 1, 1) / 0.6 for _ in range(2)]
+    expected = x + masks[0] * block.attn(block.norm1(x))
+    expected = expected + masks[1] * block.mlp(block.norm2(expected))
+    torch.testing.assert_close(ours, expected)
+    gradients = [torch.autograd.grad(y.sum(), [*block.parameters()]) for y in (ours, expected)]
+    torch.testing.assert_close(*gradients, rtol=1e-4, atol=1e-4)
 
 
 def test_three_stages_and_their_tail_make_the_whole_backbone(tmp_path):

@@ -5,7 +5,7 @@ Parameters carry the names they have in the original Video Swin repository.
 
 import math
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 import torch.nn.functional as F
@@ -93,18 +93,32 @@ class SwinBlock(nn.Module):
         )
 
     def forward(self, x: Tensor) -> Tensor:
-        x = self._add(x, self.attn(self.norm1(x)))
-        tokens = x.flatten(0, 3)
-        chunks = math.ceil(x.numel() / MLP_INPUTS_PER_CHUNK) if x.is_cpu else 1
-        mixed = _join([self.mlp(self.norm2(chunk)) for chunk in tokens.chunk(chunks)])
-        return self._add(x, mixed.view_as(x))
+        return self._residual(self._residual(x, self._attend), self._mix)
 
-    def _add(self, x: Tensor, branch: Tensor) -> Tensor:
-        """The residual sum, with stochastic depth."""
+    def _attend(self, x: Tensor) -> Tensor:
+        return self.attn(self.norm1(x))
+
+    def _mix(self, x: Tensor) -> Tensor:
+        chunks = max(1, x.numel() // MLP_INPUTS_PER_CHUNK) if x.is_cpu else 1
+        mixed = [self.mlp(self.norm2(tokens)) for tokens in x.flatten(0, 3).chunk(chunks)]
+        return _join(mixed).view_as(x)
+
+    def _residual(self, x: Tensor, branch: Callable[[Tensor], Tensor]) -> Tensor:
+        """x + branch(x), with stochastic depth."""
         if not (self.training and self.drop_path):
-            return x + branch
+            return x + branch(x)
         keep = 1 - self.drop_path
-        return x.addcmul(branch, x.new_empty(len(x), 1, 1, 1, 1).bernoulli_(keep) / keep)
+        kept = x.new_empty(len(x)).bernoulli_(keep)
+        if not x.is_cpu:  # Reading the mask would stall a GPU.
+            return x.addcmul(branch(x), kept.view(-1, 1, 1, 1, 1) / keep)
+        # The CPU does not compute what would be multiplied by zero.
+        if kept.all():
+            return x.add(branch(x), alpha=1 / keep)
+        if kept.any():
+            clips = kept.nonzero()[:, 0]
+            return x.index_add(0, clips, branch(x[clips]).to(x.dtype), alpha=1 / keep)
+        # One token stands in, since optimisers treat no gradient differently from a zero one.
+        return x + 0 * branch(x[:1, :1, :1, :1])
 
 
 class SwinStage(nn.Module):
