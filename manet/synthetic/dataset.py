@@ -22,7 +22,7 @@ Tables = dict[str, list[list[object]]]
 def generate(root: Path, clips: int = 600, seed: int = 0, shuffle_labels: bool = False) -> None:
     """Write the data set to `root`, unless it is there already. It appears whole or not at all.
 
-    With `shuffle_labels`, each training person gets the labels of another.
+    With `shuffle_labels`, the tables give each person the labels of another.
     """
     notice = f"Synthetic data from manet: {clips} clips, seed {seed}, {shuffle_labels=}.\n"
     if root.exists():
@@ -42,7 +42,7 @@ def generate(root: Path, clips: int = 600, seed: int = 0, shuffle_labels: bool =
         for i in range(clips)
     ]
     splits = [FILMS[i % len(FILMS)] for i in range(clips)]
-    coded = _shuffled(scenes, splits, seed) if shuffle_labels else scenes
+    coded = _shuffled(scenes, seed) if shuffle_labels else scenes
     root.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=root.parent) as scratch:
         folder = Path(scratch, root.name)
@@ -53,14 +53,10 @@ def generate(root: Path, clips: int = 600, seed: int = 0, shuffle_labels: bool =
         folder.rename(root)
 
 
-def _shuffled(scenes: list[Scene], splits: list[str], seed: int) -> list[Scene]:
-    pairs = list(zip(scenes, splits, strict=True))
-    pool = [coding for scene, split in pairs if split == "train" for coding in scene.people]
+def _shuffled(scenes: list[Scene], seed: int) -> list[Scene]:
+    pool = [coding for scene in scenes for coding in scene.people]
     dealt = (pool[i] for i in np.random.default_rng(seed).permutation(len(pool)))
-    return [
-        replace(scene, people=[next(dealt) for _ in scene.people]) if split == "train" else scene
-        for scene, split in pairs
-    ]
+    return [replace(scene, people=[next(dealt) for _ in scene.people]) for scene in scenes]
 
 
 def _tables(scenes: list[Scene], splits: list[str], rng: np.random.Generator) -> Tables:
