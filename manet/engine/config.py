@@ -64,8 +64,11 @@ def load_config(
 def _refuse_unread_keys(cfg: Config) -> None:
     """A config may hold variables of its own, but not ones that look as if they took effect."""
     for key in sorted(set(cfg) - {*REQUIRED, *OPTIONAL}):
-        hint = did_you_mean(key, REQUIRED + OPTIONAL, cutoff=0.8)
-        if hint := f" Use {REPLACED[key]}." if key in REPLACED else hint:
+        if key in REPLACED:
+            hint = f" Use {REPLACED[key]}."
+        else:
+            hint = did_you_mean(key, REQUIRED + OPTIONAL, cutoff=0.8)
+        if hint:
             raise ManetError(f"{cfg.filename} sets `{key}`, which no run reads.{hint}")
     if cfg.get("default_hooks", {}).get("checkpoint"):
         raise ManetError("Remove default_hooks.checkpoint: every run keeps last.pth and best.pth.")
