@@ -1,0 +1,3 @@
+# Table 3, row 6.
+_base_ = "../manet_bold_bome.py"
+model = dict(bridge_loss=dict(epsilon=0.8))

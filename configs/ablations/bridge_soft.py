@@ -1,0 +1,3 @@
+# Table 3, row 4: the Bridge loss without its threshold.
+_base_ = "../manet_bold_bome.py"
+model = dict(bridge_loss=dict(epsilon=None))
