@@ -20,7 +20,7 @@ import numpy as np
 from mmaction.datasets import transforms as mm
 from mmengine.dataset import Compose
 
-from manet.datasets import ClipDataset
+from manet.datasets.clips import ClipDataset
 from manet.datasets.dataset import Draw
 from manet.tasks import Task
 from manet.video.codec import decode
@@ -90,7 +90,7 @@ def main() -> None:
         root = Path(folder)
         make_data(args.video, root, args.height)
         plain, cached = ours(root, cache=False), ours(root, cache=True)
-        tube = plain.footage[0].tube
+        tube = plain.contents[0].tube
         assert tube and tube.boxes is not None
         loaders: dict[str, Callable[[int], Any]] = {
             "MMAction2": mmaction2(root / "videos/clip.mp4", tube.boxes),

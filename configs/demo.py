@@ -26,6 +26,7 @@ optim_wrapper = dict(
     optimizer=dict(_delete_=True, type="AdamW", lr=2e-3, weight_decay=0.05, fused=True),
     clip_grad=dict(max_norm=1),
 )
+auto_scale_lr = dict(base_batch_size=32)
 param_scheduler = [
     dict(type="LinearLR", start_factor=0.05, by_epoch=False, end=60),
     dict(type="CosineAnnealingLR", by_epoch=False),

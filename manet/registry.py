@@ -9,14 +9,18 @@ from mmengine.registry import Registry
 from manet.errors import ManetError, config_mistakes, did_you_mean
 
 
-def _child(parent: Registry, location: str) -> Registry:
-    return Registry(parent.name, parent=parent, scope="manet", locations=[location])
+def _child(parent: Registry, *modules: str) -> Registry:
+    return Registry(parent.name, parent=parent, scope="manet", locations=list(modules))
 
 
 MODELS = _child(root.MODELS, "manet.models")
-DATASETS = _child(root.DATASETS, "manet.datasets")
-TRANSFORMS = _child(root.TRANSFORMS, "manet.datasets")
-READERS = Registry("reader", scope="manet", locations=["manet.datasets"])
+DATASETS = _child(root.DATASETS, "manet.datasets.clips", "manet.datasets.poses")
+TRANSFORMS = _child(root.TRANSFORMS, "manet.datasets.frames", "manet.datasets.crops")
+READERS = Registry(
+    "reader",
+    scope="manet",
+    locations=["manet.datasets.bold", "manet.datasets.bome", "manet.datasets.own_table"],
+)
 
 
 def build(registry: Registry, config: Mapping[str, Any], **given: Any) -> Any:

@@ -24,7 +24,7 @@ def _isolated(tmp_path_factory, monkeypatch):
     """A fixed seed, and a tube cache that is shared between tests but not with the user."""
     torch.manual_seed(0)
     cache = tmp_path_factory.getbasetemp() / "cache"
-    monkeypatch.setattr("manet.datasets.dataset.default_cache_dir", lambda: cache)
+    monkeypatch.setattr("manet.datasets.clips.default_cache_dir", lambda: cache)
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,7 @@ import av
 import numpy as np
 import torch
 
-from manet.datasets import ClipDataset
+from manet.datasets.clips import ClipDataset
 from manet.registry import MODELS
 from manet.tasks import Task
 

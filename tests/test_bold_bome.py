@@ -8,8 +8,8 @@ import pytest
 from helpers import write_joints
 
 from manet import ManetError, check
-from manet.datasets import BoLD, BoME
-from manet.datasets.bome import ELEMENTS, TRAIN_TABLE, VAL_TABLE
+from manet.datasets.bold import BoLD
+from manet.datasets.bome import ELEMENTS, TRAIN_TABLE, VAL_TABLE, BoME
 from manet.datasets.dataset import read_split
 from manet.engine.config import load_config, tasks_of
 from manet.evaluation.metrics import evaluate

@@ -19,7 +19,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import manet
 from manet import ManetError
 from manet.cli import main
-from manet.datasets import collate
+from manet.datasets.batches import collate
 
 QUICK = {
     "train_cfg.max_epochs": 2,

@@ -6,7 +6,9 @@ from helpers import counting_video, frame_numbers, own_dataset
 from hypothesis import given
 from hypothesis import strategies as st
 
-from manet.datasets import CropAndFlip, EpochSampler, SpreadFrames, StridedFrames, collate
+from manet.datasets.batches import EpochSampler, collate
+from manet.datasets.crops import CropAndFlip
+from manet.datasets.frames import SpreadFrames, StridedFrames
 
 
 @pytest.mark.parametrize("frames", [11, 48, 95, 96, 97, 150, 299])

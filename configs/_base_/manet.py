@@ -1,6 +1,7 @@
 # MANet (Wu et al., section 5.4): three shared stages of Video Swin-B, then a branch per task.
+_base_ = "lma.py"
+
 model = dict(
-    type="Recognizer",
     tasks=dict(
         emotion=dict(
             kind="multi_label",
@@ -10,14 +11,6 @@ model = dict(
                 "Disconnection", "Fatigue", "Embarrassment", "Yearning", "Disapproval", "Aversion",
                 "Annoyance", "Anger", "Sensitivity", "Sadness", "Disquietment", "Fear", "Pain",
                 "Suffering",
-            ],
-        ),
-        # Jump is left out: BoME has only 8 positives.
-        lma=dict(
-            kind="multi_label",
-            labels=[
-                "passive_weight", "arms_to_upper_body", "sink", "head_drop", "rhythmicity",
-                "spread", "free_flow", "light_weight", "up_or_rise", "rotation",
             ],
         ),
     ),

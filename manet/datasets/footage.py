@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -32,7 +32,7 @@ class Footage:
     @contextmanager
     def open(self) -> Iterator[tuple[int, ReadFrames]]:
         """The number of frames, and a function that reads some of them."""
-        if self.cached:
+        if self.cached and (self.tube is None or self.cached.exists()):
             with open_tube(self.cached) as tube:
                 yield tube.length, tube.read
         else:
@@ -89,13 +89,7 @@ def plan_tube(
     frames = range(sample.start, end + 1)
     if sample.joints is None:
         return Tube(frames.start, len(frames))
-    whole = _track_of(sample, tracks)
-    track = whole.between(sample.start, end)
-    if not len(track.frames):
-        raise AbsentError(
-            f"{sample.joints} has this person between frames {whole.frames[0]} and "
-            f"{whole.frames[-1]}, but in none from {sample.start} to {end}."
-        )
+    track = replace(sample, end=end).track(tracks)
     low, high = track.bounds()
     side = max(info.width, info.height)
     if (high - low).max() > LARGEST_BOX * side or (low > side).any(axis=1).all():
@@ -103,17 +97,6 @@ def plan_tube(
             f"the joints in {sample.joints} lie far outside the {info.width}×{info.height} frame."
         )
     return follow(frames, track.frames, low, high, settings)
-
-
-def _track_of(sample: Sample, tracks: dict[int, Track]) -> Track:
-    people = f"it has {first_few(list(tracks), 10) or 'nobody'}"
-    if sample.person is None:
-        if len(tracks) != 1:
-            raise ManetError(f"the row names no person in {sample.joints} ({people}).")
-        return next(iter(tracks.values()))
-    if sample.person not in tracks:
-        raise AbsentError(f"person {sample.person} is not in {sample.joints} ({people}).")
-    return tracks[sample.person]
 
 
 def _check_video(

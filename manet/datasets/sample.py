@@ -1,13 +1,14 @@
 """The sample that every reader produces, and the union of several readers' samples."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 
-from manet.errors import ManetError
+from manet.errors import AbsentError, ManetError, first_few
+from manet.pose.track import Track
 from manet.tasks import Task
 
 SPLITS = ("train", "val", "test")
@@ -21,13 +22,30 @@ class Sample:
     video: Path
     origin: str  # table and line, for messages
     group: str  # film or subject
-    labels: Mapping[str, np.ndarray]  # by task: (classes,) of 0, 1, or NaN for not labelled
+    labels: Mapping[str, np.ndarray]  # by task: (classes,) of 0, 1, a value, or NaN for no label
     joints: Path | None = None  # None takes the whole frame
     person: int | None = None  # None takes the only one
     start: int = 0
     end: int | None = None  # inclusive; None for the video's last frame
     from_film_start: bool = False  # how the joints file counts frames
     optional: bool = False  # left out, rather than an error, if the clip or person is absent
+
+    def track(self, tracks: Mapping[int, Track]) -> Track:
+        """This person in this range, out of everybody in the joints file."""
+        people = f"it has {first_few(list(tracks), 10) or 'nobody'}"
+        if self.person is None and len(tracks) != 1:
+            raise ManetError(f"the row names no person in {self.joints} ({people}).")
+        whole = tracks.get(next(iter(tracks)) if self.person is None else self.person)
+        if whole is None:
+            raise AbsentError(f"person {self.person} is not in {self.joints} ({people}).")
+        track = whole.between(self.start, whole.frames[-1] if self.end is None else self.end)
+        if not len(track.frames):
+            raise AbsentError(
+                f"{self.joints} has this person between frames {whole.frames[0]} and "
+                f"{whole.frames[-1]}, but in none from {self.start} to "
+                f"{'the end' if self.end is None else self.end}."
+            )
+        return track
 
 
 @dataclass
@@ -40,6 +58,12 @@ class Reading:
 
 class Reader(Protocol):
     def read(self, root: Path, split: str, tasks: Mapping[str, Task]) -> Reading: ...
+
+
+def label_matrix(samples: Sequence[Sample], task: Task) -> np.ndarray:
+    """(N, classes), NaN where a sample has no label."""
+    absent = np.full(len(task.labels), np.nan, np.float32)
+    return np.array([sample.labels.get(task.name, absent) for sample in samples])
 
 
 def union(sources: Iterable[list[Sample]]) -> list[Sample]:

@@ -11,9 +11,10 @@ from mmengine.config import Config
 from mmengine.runner import set_random_seed
 from torch.utils.data import DataLoader
 
-from manet.datasets import ClipDataset, EpochSampler, collate
+from manet.datasets.batches import EpochSampler, collate
+from manet.datasets.dataset import SampleDataset
 from manet.engine.checkpoint import Checkpoint
-from manet.engine.prepare import describe, fill_cache, write_left_out
+from manet.engine.prepare import describe, fill_caches, write_left_out
 from manet.engine.runner import ManetRunner
 from manet.models.precision import uses_bf16
 from manet.registry import DATASETS, MODELS, build
@@ -24,7 +25,7 @@ PASSED_ON = ("custom_hooks", "env_cfg", "log_level", "log_processor", "visualize
 def build_runner(
     cfg: Config,
     model: Mapping[str, Any],
-    datasets: Mapping[str, ClipDataset],
+    datasets: Mapping[str, SampleDataset],
     device: torch.device,
     checkpoint: Checkpoint | None,
     **loops: Any,
@@ -54,11 +55,12 @@ def build_runner(
     for split, dataset in datasets.items():
         if dataset.left_out:
             log(f"{split}: see {write_left_out(dataset, Path(cfg.work_dir))} for those left out.")
-        log(fill_cache(dataset))
+    for line in fill_caches(datasets):
+        log(line)
     return runner
 
 
-def build_loader(cfg: Config, dataset: ClipDataset, device: torch.device) -> DataLoader:
+def build_loader(cfg: Config, dataset: SampleDataset, device: torch.device) -> DataLoader:
     training = dataset.split == "train"
     options = dict(cfg.get("train_dataloader" if training else "val_dataloader") or {})
     workers = min(options.pop("num_workers", 0), cpu_count())

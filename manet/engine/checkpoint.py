@@ -15,6 +15,7 @@ from torch import Tensor, nn
 
 from manet.errors import ManetError, first_few
 from manet.files import atomic
+from manet.models.backbones.mmaction import is_mmaction_name
 from manet.models.weights import load_strictly, read_torch_file
 from manet.registry import MODELS, build
 
@@ -24,7 +25,7 @@ NEVER_STORED = {"pretrained", "init_cfg", "_scope_"}
 # Keys that leave the meaning of the weights as it is.
 FREE_TO_DIFFER = {
     "bridge_loss", "columns", "drop_path_rate", "dropout", "frozen_stages", "loss", "loss_weight",
-    "precision", "with_cp",
+    "norm_eval", "precision", "with_cp",
 }  # fmt: skip
 
 
@@ -82,10 +83,10 @@ def load_model(path: str | Path) -> nn.Module:
     """The model in a checkpoint, on the CPU and ready to predict. It needs no config."""
     checkpoint = Checkpoint.read(path)
     config = storable(checkpoint.spec["model"])
-    MODELS.import_from_location()
     for key, value in _leaves(config):
         # A registry would also resolve a dotted name such as `os.system`.
-        if key.endswith(".type") and str(value) not in MODELS.module_dict:
+        name = str(value)
+        if key.endswith(".type") and name not in MODELS.module_dict and not is_mmaction_name(name):
             raise ManetError(
                 f"{path} asks for {value}, which is not registered. If it is a module of your "
                 "own, import it first."

@@ -6,7 +6,7 @@ from typing import Any
 
 from mmengine.config import Config
 
-from manet.datasets import ClipDataset
+from manet.datasets.dataset import SampleDataset
 from manet.engine.config import PathLike, load_config, tasks_of
 from manet.errors import ManetError, first_few
 from manet.files import write_csv
@@ -20,7 +20,7 @@ def check(
     cache_dir: PathLike | None = None,
     splits: Sequence[str] = (),
     cfg_options: Mapping[str, Any] | None = None,
-) -> dict[str, ClipDataset]:
+) -> dict[str, SampleDataset]:
     """Print what the data holds, then raise a ManetError that lists every bad row, if any."""
     cfg = load_config(config, cfg_options, data_root, cache_dir)
     datasets = build_datasets(cfg, splits or training_splits(cfg))
@@ -45,8 +45,7 @@ def cache(
     datasets = build_datasets(cfg, splits or training_splits(cfg))
     require_usable(cfg, datasets)
     print(*describe(datasets), sep="\n")
-    for dataset in datasets.values():
-        print(fill_cache(dataset))
+    print(*fill_caches(datasets), sep="\n")
     build(MODELS, cfg.model)
 
 
@@ -54,12 +53,12 @@ def training_splits(cfg: Config) -> tuple[str, ...]:
     return ("train", "val") if cfg.get("val_dataloader") else ("train",)
 
 
-def build_datasets(cfg: Config, splits: Sequence[str]) -> dict[str, ClipDataset]:
+def build_datasets(cfg: Config, splits: Sequence[str]) -> dict[str, SampleDataset]:
     tasks = tasks_of(cfg)
     return {split: build(DATASETS, cfg.dataset, tasks=tasks, split=split) for split in splits}
 
 
-def require_usable(cfg: Config, datasets: Mapping[str, ClipDataset], most: int | None = 5) -> None:
+def require_usable(cfg: Config, datasets: Mapping[str, SampleDataset], most: int | None = 5) -> None:
     """Stop at bad rows, naming the first `most`, and at splits or tasks with no rows at all."""
     if faults := [fault for dataset in datasets.values() for fault in dataset.faults]:
         message = first_few(faults, most or len(faults), "\n")
@@ -80,7 +79,7 @@ def require_usable(cfg: Config, datasets: Mapping[str, ClipDataset], most: int |
                 )
 
 
-def describe(datasets: Mapping[str, ClipDataset]) -> list[str]:
+def describe(datasets: Mapping[str, SampleDataset]) -> list[str]:
     """What each split holds, what it lacks, and what it shares with training."""
     trained = datasets["train"].samples if "train" in datasets else []
     lines = []
@@ -102,14 +101,16 @@ def describe(datasets: Mapping[str, ClipDataset]) -> list[str]:
     return lines
 
 
-def fill_cache(dataset: ClipDataset) -> str:
-    """Fill the cache, and say what was done."""
-    if dataset.cache_dir is None:
-        return f"{dataset.split}: the tube cache is off."
-    return f"{dataset.split}: {dataset.fill_cache():,} new tubes cached in {dataset.cache_dir}."
+def fill_caches(datasets: Mapping[str, SampleDataset]) -> list[str]:
+    """Fill the caches, and say what was done."""
+    return [
+        f"{split}: {dataset.fill_cache():,} new tubes cached in {dataset.cache_dir}."
+        for split, dataset in datasets.items()
+        if dataset.cache_dir
+    ]
 
 
-def write_left_out(dataset: ClipDataset, work_dir: Path) -> Path:
+def write_left_out(dataset: SampleDataset, work_dir: Path) -> Path:
     path = work_dir / f"left_out_{dataset.split}.csv"
     rows = [(sample.name, sample.person, sample.origin, why) for sample, why in dataset.left_out]
     write_csv(path, [("video", "person", "row", "cause"), *rows])

@@ -9,7 +9,8 @@ import numpy as np
 from mmengine.evaluator import BaseMetric
 from mmengine.logging import MMLogger
 
-from manet.datasets import ClipDataset
+from manet.datasets.dataset import SampleDataset
+from manet.datasets.sample import label_matrix
 from manet.evaluation.metrics import TaskResult, evaluate, flatten
 from manet.evaluation.report import gaps, per_class_rows
 from manet.files import atomic, write_csv
@@ -18,7 +19,7 @@ from manet.files import atomic, write_csv
 class TaskMetrics(BaseMetric):
     """Scores every task of a dataset, and keeps the latest `scores` and `by_task` results."""
 
-    def __init__(self, dataset: ClipDataset) -> None:
+    def __init__(self, dataset: SampleDataset) -> None:
         super().__init__(prefix="unused")
         self.prefix = None  # The keys carry their task's name; BaseMetric warns if told so above.
         self.dataset = dataset
@@ -32,10 +33,9 @@ class TaskMetrics(BaseMetric):
     def compute_metrics(self, results: list[Any]) -> dict[str, float]:
         by_index, tasks = dict(results), self.dataset.tasks
         rows = range(len(self.dataset))
-        labels = [self.dataset.labels(i) for i in rows]
         self.scores = {name: np.stack([by_index[i][name] for i in rows]) for name in tasks}
         self.by_task = [
-            evaluate(task, self.scores[name], np.stack([row[name] for row in labels]))
+            evaluate(task, self.scores[name], label_matrix(self.dataset.samples, task))
             for name, task in tasks.items()
         ]
         for note in gaps(self.by_task):

@@ -22,6 +22,10 @@ class Track:
         inside = (self.frames >= first) & (self.frames <= last)
         return Track(self.frames[inside], self.joints[inside])
 
+    def nearest(self, frames: np.ndarray) -> np.ndarray:
+        """(...) frame numbers -> (..., 18, 3) joints of the closest frames that show the person."""
+        return self.joints[np.searchsorted((self.frames[:-1] + self.frames[1:]) / 2, frames)]
+
     def bounds(self) -> tuple[np.ndarray, np.ndarray]:
         """(F, 2) top left and (F, 2) bottom right corners of the box around the visible joints."""
         points = np.where(self.joints[..., 2:] > 0, self.joints[..., :2], np.nan)

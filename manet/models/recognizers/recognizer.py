@@ -50,7 +50,7 @@ class Recognizer(BaseModel):
         self.bridge_loss = build(MODELS, bridge_loss, tasks=self.tasks) if bridge_loss else None
 
     def forward(self, inputs: Tensor, mode: str = "tensor", **batch: Any) -> Any:
-        """mmengine's entry point; `batch` is what `manet.datasets.collate` made."""
+        """mmengine's entry point; `batch` is what `manet.datasets.batches.collate` made."""
         if mode == "loss":
             return self.loss(inputs, batch["labels"])
         if mode == "predict":
