@@ -8,13 +8,17 @@ from manet.errors import ManetError
 # Imported on first use, so that `manet --help` and worker processes do not wait for torch.
 _HOMES = {
     "cache": "manet.engine.prepare",
-    "check": "manet.engine.prepare",
+    "check": "manet.engine.check",
+    "compare": "manet.results.compare",
+    "curves": "manet.results.curves",
     "demo": "manet.engine.demo",
     "load_model": "manet.engine.checkpoint",
+    "score": "manet.results.score",
+    "strips": "manet.engine.pictures",
     "test": "manet.engine.runs",
     "train": "manet.engine.runs",
 }
-__all__ = ["ManetError", "cache", "check", "demo", "load_model", "test", "train"]
+__all__ = ["ManetError", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:

@@ -7,6 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
+FORMULA = ("=", "+", "-", "@", "\t", "\r")
+ESCAPED = tuple(f"'{start}" for start in FORMULA)
+
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
@@ -29,5 +32,5 @@ def write_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:
 
 
 def _as_text(cell: object) -> object:
-    is_formula = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
+    is_formula = isinstance(cell, str) and cell.startswith(FORMULA)
     return f"'{cell}" if is_formula else cell

@@ -6,21 +6,23 @@ from typing import Any
 
 from manet.errors import ManetError, config_mistakes, did_you_mean
 
-KINDS = ("multi_label", "single_label")
+KINDS = ("multi_label", "single_label", "regression")
 
 
 @dataclass(frozen=True)
 class Task:
     """A named set of labels.
 
-    `columns` are the table columns that hold them. By default that is one column per label for a
-    multi-label task, and one column named after the task for a single-label task.
+    `columns` are the table columns that hold them. By default that is one column named after
+    the task for a single-label task, and otherwise one column per label. `range` is the scale of
+    a regression's values.
     """
 
     name: str
     kind: str
     labels: Sequence[str]
     columns: Sequence[str] = ()
+    range: Sequence[float] = (0, 1)
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:
@@ -28,7 +30,11 @@ class Task:
         labels = tuple(map(str, self.labels))
         if isinstance(self.labels, str) or not labels or len(set(labels)) < len(labels):
             raise ManetError(f"Task {self.name}: labels must be a list of distinct names.")
-        default = labels if self.multi_label else (self.name,)
+        if len(self.range) != 2 or not self.range[0] < self.range[1]:
+            raise ManetError(f"Task {self.name}: range must be (lowest, highest).")
+        if self.kind != "regression" and tuple(self.range) != (0, 1):
+            raise ManetError(f"Task {self.name}: only a regression has a range.")
+        default = (self.name,) if self.kind == "single_label" else labels
         columns = tuple(self.columns) or default
         if len(columns) != len(default):
             raise ManetError(f"Task {self.name}: columns must be a list of {len(default)}.")

@@ -10,6 +10,7 @@ from manet.synthetic.dataset import generate
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
 
+STARTED_IN = Path.cwd()
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 
 
@@ -21,7 +22,8 @@ def device(request):
 
 @pytest.fixture(autouse=True)
 def _isolated(tmp_path_factory, monkeypatch):
-    """A fixed seed, and a tube cache that is shared between tests but not with the user."""
+    """A fixed seed, a scratch folder, and a cache shared between tests but not with the user."""
+    monkeypatch.chdir(tmp_path_factory.getbasetemp())
     torch.manual_seed(0)
     cache = tmp_path_factory.getbasetemp() / "cache"
     monkeypatch.setattr("manet.datasets.clips.default_cache_dir", lambda: cache)
@@ -31,7 +33,7 @@ def _isolated(tmp_path_factory, monkeypatch):
 def real_data():
     if not (folder := os.environ.get("MANET_TEST_DATA")):
         pytest.skip("MANET_TEST_DATA names no folder of real data")
-    return Path(folder)
+    return (STARTED_IN / folder).resolve()
 
 
 @pytest.fixture(scope="session")

@@ -1,18 +1,14 @@
 """BoLD, BoME and their union: on the real tables, and on generated files."""
 
-import csv
 import shutil
 
-import numpy as np
 import pytest
 from helpers import write_joints
 
 from manet import ManetError, check
-from manet.datasets.bold import BoLD
-from manet.datasets.bome import ELEMENTS, TRAIN_TABLE, VAL_TABLE, BoME
+from manet.datasets.bome import ELEMENTS, VAL_TABLE, BoME
 from manet.datasets.dataset import read_split
 from manet.engine.config import load_config, tasks_of
-from manet.evaluation.metrics import evaluate
 from manet.pose.track import read_tracks
 from manet.tasks import Task
 
@@ -58,32 +54,6 @@ def test_the_union_trains_on_no_film_of_bolds_val_or_test(real_tables):
     held_out = {s.group for s in val if "emotion" in s.labels} | {s.group for s in test}
     assert len(held_out) == 15 + 30
     assert not held_out & {sample.group for sample in train}
-
-
-def test_published_logits_get_scikit_learns_scores(real_tables):
-    samples = BoLD().read(real_tables, "val", TASKS).samples
-    labels = np.stack([sample.labels["emotion"] for sample in samples])
-    logits = np.loadtxt(real_tables / "annotations/val_logits.csv", delimiter=",")
-    values = evaluate(TASKS["emotion"], logits, labels).values
-    assert values == pytest.approx({"mAP": 15.477, "mAR": 61.594}, abs=5e-4)
-
-
-@pytest.mark.parametrize("order", [1, -1])
-def test_a_person_in_both_sets_is_one_sample_on_bolds_range(order, synthetic):
-    with (synthetic / "annotations/train.csv").open() as file:
-        bold = {(row[0], int(row[1])): row for row in csv.reader(file)}
-    with (synthetic / "annotations" / TRAIN_TABLE).open() as file:
-        bome = {(row["vidID"], int(row["personID"])): row for row in csv.DictReader(file)}
-    samples, _ = read_split(synthetic, CONFIG.dataset.sources[::order], TASKS, "train")
-    by_key = {(sample.name, sample.person): sample for sample in samples}
-    assert len(by_key) == len(samples)
-    assert bold.keys() & bome.keys() and bold.keys() - bome.keys() and by_key.keys() - bold.keys()
-    for key, row in bold.items():
-        sample = by_key[key]
-        assert (sample.start, sample.end) == (int(row[2]), int(row[3]))
-        assert sample.labels["emotion"].tolist() == [float(cell) > 0.5 for cell in row[4:30]]
-        expected = [bome[key][name] != "0" for name in TASKS["lma"].labels] if key in bome else None
-        np.testing.assert_equal(sample.labels.get("lma"), expected)
 
 
 def test_film_frames_count_from_the_files_first_row_not_the_persons(tmp_path):

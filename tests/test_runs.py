@@ -70,6 +70,7 @@ def test_training_learns_its_data(synthetic, tmp_path, device):
         "model.bridge_loss": None,
         "model.precision": "auto",
         "train_dataloader.batch_size": 8,
+        "auto_scale_lr.base_batch_size": 8,
         "train_cfg.max_epochs": 20,
         "train_cfg.val_interval": 20,
     }
@@ -118,7 +119,8 @@ def test_the_test_tool_writes_scores_that_give_its_metrics(run, synthetic, tmp_p
     arguments = [run / "config.py", run / "last.pth", "--work-dir", tmp_path, "--device", "cpu"]
     subprocess.run([sys.executable, tool, *arguments], check=True)
     metrics = json.loads((tmp_path / "metrics.json").read_text())
-    assert list(metrics) == ["emotion/mAP", "emotion/mAR", "lma/mAP", "lma/mAR"]
+    assert list(metrics)[::3] == ["emotion/mAP", "emotion/mAR", "lma/mAP", "lma/mAR"]
+    assert metrics["lma/mAR_low"] < metrics["lma/mAR"] < metrics["lma/mAR_high"]
 
     scores = {(row["video"], row["person"]): row for row in rows(tmp_path / "scores.csv")}
     coded = rows(synthetic / "annotations/LMA_coding_cleaned_enlarge_val.csv")
@@ -134,7 +136,7 @@ def test_the_test_tool_writes_scores_that_give_its_metrics(run, synthetic, tmp_p
 
 def test_a_checkpoint_alone_gives_the_scores_of_the_unlabelled_split(run, synthetic):
     assert manet.test(run / "config.py", run / "last.pth", split="test", device="cpu") == {}
-    data = manet.check("demo", data_root=synthetic, splits=["test"])["test"]
+    data = manet.check("demo", data_root=synthetic, work_dir=run, splits=["test"])["test"]
     model = manet.load_model(run / "last.pth")
     model.precision = "fp32"
     for i, row in enumerate(rows(run / "test/scores.csv")):

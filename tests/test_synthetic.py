@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from manet import ManetError
-from manet.datasets.bome import ELEMENTS, TRAIN_TABLE, VAL_TABLE
+from manet.datasets.bome import ELEMENTS, TRAIN_TABLE, VAL_TABLE, WHOLE_TABLE
 from manet.pose.skeleton import JOINTS
 from manet.synthetic.dataset import generate
 from manet.synthetic.movement import RATE, perform
@@ -58,7 +58,7 @@ def test_a_seed_fixes_every_byte_and_shuffling_changes_only_labels(synthetic, tm
     generate(tmp_path / "shuffled", clips=40, shuffle_labels=True)
     plain, shuffled = contents(synthetic), contents(tmp_path / "shuffled")
     changed = {path.name for path in plain if plain[path] != shuffled[path]}
-    assert changed == {"README.txt", "train.csv", "val.csv", TRAIN_TABLE, VAL_TABLE}
+    assert changed == {"README.txt", "train.csv", "val.csv", TRAIN_TABLE, VAL_TABLE, WHOLE_TABLE}
 
 
 def test_joints_files_have_film_frames_several_people_and_gaps(synthetic):

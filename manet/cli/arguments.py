@@ -16,9 +16,20 @@ class _CfgOptions(Action):
         DictAction(self.option_strings, self.dest)(parser, namespace, values)
 
 
+RUN_IS = "a file of scores, a tested run's folder, a folder of seeds, or a quoted pattern"
 OPTIONS: dict[str, dict[str, Any]] = {
     "config": dict(help="a config file, or the name of a shipped one, such as manet_bold_bome"),
     "checkpoint": dict(help="the last.pth or best.pth that training left"),
+    "runs": dict(nargs="+", metavar="RUN", help=RUN_IS),
+    "run_a": dict(metavar="RUN_A", help=RUN_IS),
+    "run_b": dict(metavar="RUN_B", help="the same, for the side that may be better"),
+    "--labels": dict(metavar="CSV", help="a BoLD, BoME or own table (default: the run's own)"),
+    "--out": dict(metavar="PATH", help="a figure's .png, .pdf or .svg; for score, a new folder"),
+    "--classes": dict(nargs="+", metavar="NAME", help="classes or tasks (default: all)"),
+    "--rows": dict(type=int, metavar="N", help="how many samples (default: 6)"),
+    "--launcher": dict(
+        choices=("none", "pytorch", "slurm"), help="default: pytorch under torchrun"
+    ),
     "--data-root": dict(metavar="DIR", help="the folder with annotations/, videos/ and joints/"),
     "--work-dir": dict(metavar="DIR", help="where results and logs go"),
     "--cache-dir": dict(metavar="DIR", help="where person tubes are kept"),
@@ -35,10 +46,20 @@ COMMANDS = {
         "train and test a small MANet on generated data",
         (*RUN, "--cache-dir", "--shuffle-labels"),
     ),
-    "train": ("train a config's model", ("config", *DATA, *RUN, "--seed", "--resume")),
-    "test": ("score a checkpoint", ("config", "checkpoint", *DATA, *RUN)),
-    "check": ("say what the data holds and what is wrong with it", ("config", *DATA)),
+    "train": (
+        "train a config's model",
+        ("config", *DATA, *RUN, "--seed", "--resume", "--launcher"),
+    ),
+    "test": ("score a checkpoint", ("config", "checkpoint", *DATA, *RUN, "--launcher")),
+    "check": ("say what the data holds and what is wrong with it", ("config", *DATA, "--work-dir")),
     "cache": ("cut person tubes and download weights ahead of a run", ("config", *DATA)),
+    "score": ("metrics with intervals; several runs are ensembled", ("runs", "--labels", "--out")),
+    "compare": ("is the difference between two runs real?", ("run_a", "run_b", "--labels")),
+    "curves": ("draw precision against recall", ("runs", "--labels", "--classes", "--out")),
+    "strips": (
+        "draw frames with their true and predicted labels",
+        ("config", "runs", "--data-root", "--cfg-options", "--rows", "--out"),
+    ),
 }
 
 
@@ -53,7 +74,9 @@ def build_parser() -> ArgumentParser:
         )
         for option in options:
             command.add_argument(option, **OPTIONS[option])
-    commands.choices["test"].add_argument("--split", choices=("val", "test"), help="default: val")
+    for name in ("test", "strips"):
+        commands.choices[name].add_argument("--split", choices=("val", "test"), help="default: val")
+    commands.choices["strips"].add_argument("--seed", type=int, help="picks the samples")
     for name in ("check", "cache"):
         commands.choices[name].add_argument(
             "--split",

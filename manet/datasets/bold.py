@@ -20,7 +20,8 @@ CATEGORIES = (
     "Sensitivity", "Sadness", "Disquietment", "Fear", "Pain", "Suffering",
 )  # fmt: skip
 KEYS = ("clip", "person", "start_frame", "end_frame")
-EXTRAS = ("valence", "arousal", "dominance", "gender", "age", "ethnicity", "annotation_confidence")
+VAD = ("valence", "arousal", "dominance")
+EXTRAS = (*VAD, "gender", "age", "ethnicity", "annotation_confidence")
 TABLES = {"train": "train.csv", "val": "val.csv", "test": "test_meta.csv"}
 HOW_TO_GET = """\
 BoLD is not in {root}: there is no annotations/{table}.
@@ -35,9 +36,11 @@ class BoLD:
     """Emotion categories for a person in a range of frames. The test split has no labels."""
 
     def read(self, root: Path, split: str, tasks: Mapping[str, Task]) -> Reading:
-        rows = bold_rows(root, split)
+        return Reading(self.samples(bold_rows(root, split), root, tasks))
+
+    def samples(self, rows: list[Row], root: Path, tasks: Mapping[str, Task]) -> list[Sample]:
         found = tasks_in(rows[0], tasks)
-        return Reading([self._sample(root, row, found) for row in rows])
+        return [self._sample(root, row, found) for row in rows]
 
     def _sample(self, root: Path, row: Row, tasks: list[Task]) -> Sample:
         return film_sample(
@@ -55,7 +58,12 @@ def bold_rows(root: Path, split: str) -> list[Row]:
     path = root / "annotations" / TABLES[split]
     if not path.exists():
         raise ManetError(HOW_TO_GET.format(root=root, table=path.name))
-    if split == "test":
+    return bold_table(path)
+
+
+def bold_table(path: Path) -> list[Row]:
+    # Past its keys, the test table holds placeholders.
+    if path.name.casefold().startswith("test_meta"):
         return read_headerless(path, KEYS, ignore_rest=True)
     return read_headerless(path, KEYS + CATEGORIES + EXTRAS)
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from manet.datasets.dataset import Config, SampleDataset
 from manet.datasets.footage import Footage, fill_cache, locate
-from manet.datasets.sample import Sample
 from manet.datasets.frames import distinct_windows
+from manet.datasets.sample import Sample
 from manet.errors import ManetError
 from manet.registry import DATASETS, TRANSFORMS, build
 from manet.video.cache import default_cache_dir

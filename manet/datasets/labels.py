@@ -1,4 +1,4 @@
-"""A table's cells as label vectors: 0, 1, or NaN for not labelled."""
+"""A table's cells as label vectors: 0, 1, a regression's value, or NaN for not labelled."""
 
 from collections.abc import Mapping
 
@@ -21,8 +21,9 @@ def tasks_in(row: Row, tasks: Mapping[str, Task]) -> list[Task]:
 
 
 def read_labels(row: Row, tasks: list[Task]) -> dict[str, np.ndarray]:
-    """Scores above 0.5 and class names. A task whose cells are all empty is left out."""
-    labels = {task.name: (_scores if task.multi_label else _one_hot)(row, task) for task in tasks}
+    """Scores above 0.5, class names and values. A task whose cells are all empty is left out."""
+    read = {"multi_label": _scores, "single_label": _one_hot, "regression": _values}
+    labels = {task.name: read[task.kind](row, task) for task in tasks}
     return {name: vector for name, vector in labels.items() if not np.isnan(vector).all()}
 
 
@@ -34,6 +35,10 @@ def _scores(row: Row, task: Task) -> np.ndarray:
 def _score(row: Row, column: str) -> float:
     word = row.text(column).casefold()
     return float(word == "true") if word in ("true", "false") else row.number(column, most=1)
+
+
+def _values(row: Row, task: Task) -> np.ndarray:
+    return np.array([row.number(column, *task.range) for column in task.columns], np.float32)
 
 
 def _one_hot(row: Row, task: Task) -> np.ndarray:

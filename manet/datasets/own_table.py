@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from manet.datasets.labels import read_labels, tasks_in
-from manet.datasets.sample import Reading, Sample
+from manet.datasets.sample import Key, Reading, Sample
 from manet.datasets.table import Row, plain, read_table
 from manet.errors import ManetError, did_you_mean
 from manet.registry import READERS
@@ -37,9 +37,8 @@ class OwnTable:
             wanted = " or ".join(f"'{task.columns[0]}'" for task in tasks.values())
             raise ManetError(f"{path} has no label columns, such as {wanted}.")
 
-        notes = []
-        has_joints = (root / "joints").is_dir() or any(row.text("joints") for row in rows)
-        if not has_joints:
+        samples, notes = self.samples(rows, root, tasks), []
+        if samples[0].joints is None:
             notes.append(f"{table}: there are no joints in {root}, so the whole frame is used.")
         used = {*COLUMNS, *(plain(column) for task in found for column in task.columns)}
         if unused := [column for column in rows[0].cells if column and column not in used]:
@@ -49,10 +48,15 @@ class OwnTable:
                 if hint := did_you_mean(column, absent, cutoff=0.85):
                     raise ManetError(f"{path} has a column '{column}'.{hint} If not, rename it.")
             notes.append(f"{table}: these columns are not used: {', '.join(unused)}.")
-        return Reading([self._sample(root, row, found, has_joints) for row in rows], notes)
+        return Reading(samples, notes)
+
+    def samples(self, rows: list[Row], root: Path, tasks: Mapping[str, Task]) -> list[Sample]:
+        found = tasks_in(rows[0], tasks)
+        has_joints = (root / "joints").is_dir() or any(row.text("joints") for row in rows)
+        return [self._sample(root, row, found, has_joints) for row in rows]
 
     def _sample(self, root: Path, row: Row, tasks: list[Task], has_joints: bool) -> Sample:
-        video = row.path("video")
+        video, person, start, end = key_of(row)
         if not Path(video).name:
             raise row.error(f"'{video}' is not the name of a video.")
         joints = row.path("joints") if row.text("joints") else Path(video).with_suffix(".npy")
@@ -63,7 +67,12 @@ class OwnTable:
             group=row.text("group") or video,
             labels=read_labels(row, tasks),
             joints=root / "joints" / joints if has_joints else None,
-            person=row.optional_integer("person"),
-            start=row.optional_integer("start_frame") or 0,
-            end=row.optional_integer("end_frame"),
+            person=person,
+            start=start,
+            end=end,
         )
+
+
+def key_of(row: Row) -> Key:
+    person, start, end = map(row.optional_integer, ("person", "start_frame", "end_frame"))
+    return row.path("video"), person, start or 0, end

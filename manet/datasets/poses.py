@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from manet.datasets.dataset import Config, SampleDataset
-from manet.datasets.sample import Sample
 from manet.datasets.frames import distinct_windows
+from manet.datasets.sample import Sample
 from manet.errors import ManetError
 from manet.pose.track import Track, read_tracks
 from manet.registry import DATASETS, TRANSFORMS, build

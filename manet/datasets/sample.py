@@ -12,6 +12,7 @@ from manet.pose.track import Track
 from manet.tasks import Task
 
 SPLITS = ("train", "val", "test")
+Key = tuple[str, int | None, int, int | None]  # clip, person, start and end
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,11 @@ class Sample:
     end: int | None = None  # inclusive; None for the video's last frame
     from_film_start: bool = False  # how the joints file counts frames
     optional: bool = False  # left out, rather than an error, if the clip or person is absent
+
+    @property
+    def key(self) -> Key:
+        """What joins scores to labels."""
+        return self.name, self.person, self.start, self.end
 
     def track(self, tracks: Mapping[int, Track]) -> Track:
         """This person in this range, out of everybody in the joints file."""

@@ -11,6 +11,7 @@ from itertools import dropwhile
 from pathlib import Path
 
 from manet.errors import ManetError, did_you_mean
+from manet.files import ESCAPED
 
 SEPARATORS = ",;\t|"
 
@@ -27,6 +28,7 @@ class Row:
 
     origin: str
     cells: Mapping[str, str]
+    header: Sequence[str]  # the columns, as the table spells them
 
     def __contains__(self, column: str) -> bool:
         return plain(column) in self.cells
@@ -36,23 +38,26 @@ class Row:
 
     def text(self, column: str) -> str:
         """Empty for an empty cell, and for a column that the table lacks."""
-        return self.cells.get(plain(column), "")
+        text = self.cells.get(plain(column), "")
+        return text[1:] if text.startswith(ESCAPED) else text
 
     def path(self, column: str) -> str:
         if not (text := self.text(column)):
             raise self.error(f"{column} is empty.")
         return text.replace("\\", "/")
 
-    def number(self, column: str, most: float = math.inf) -> float:
-        """From 0 to `most`; NaN for an empty cell."""
+    def number(self, column: str, least: float = 0, most: float = math.inf) -> float:
+        """From `least` to `most`; NaN for an empty cell."""
         if not (text := self.text(column)):
             return math.nan
         try:
             value = float(text.replace(",", "."))
         except ValueError:
             raise self.error(f"{column} is '{text}', not a number.") from None
-        if not 0 <= value <= most or math.isinf(value):
-            limits = "0 or more" if math.isinf(most) else f"from 0 to {most:g}"
+        if not math.isfinite(value):
+            raise self.error(f"{column} is '{text}', not a finite number.")
+        if not least <= value <= most:
+            limits = f"{least:g} or more" if math.isinf(most) else f"from {least:g} to {most:g}"
             raise self.error(f"{column} is {text}, but must be {limits}.")
         return value
 
@@ -69,13 +74,8 @@ class Row:
 
 def read_table(path: Path, required: Sequence[str]) -> list[Row]:
     """The rows under the header, which is the first line that names `required[0]`."""
-    text, key = _read_text(path), plain(required[0])
-    candidates = []
-    for separator in SEPARATORS:
-        lines = _split(path, text, separator, most=20)
-        candidates += [
-            (len(cells), -n, separator) for n, cells in lines if key in map(plain, cells)
-        ]
+    text = _read_text(path)
+    candidates = _headers(path, text, required[0])
     if not candidates:
         raise ManetError(f"{path} has no header with a column '{required[0]}'.")
     _, negative_line, separator = max(candidates)
@@ -88,7 +88,11 @@ def read_table(path: Path, required: Sequence[str]) -> list[Row]:
             raise ManetError(f"{path} has no column '{column}'.{did_you_mean(column, names)}")
     if repeated := [name for name in header if name and header.count(name) > 1]:
         raise ManetError(f"{path} has the column '{repeated[0]}' twice.")
-    return _rows(path, lines, header, least=max(i for i, name in enumerate(header) if name) + 1)
+    return _rows(path, lines, names, least=max(i for i, name in enumerate(header) if name) + 1)
+
+
+def has_column(path: Path, column: str) -> bool:
+    return bool(_headers(path, _read_text(path), column))
 
 
 def read_headerless(path: Path, columns: Sequence[str], ignore_rest: bool = False) -> list[Row]:
@@ -104,7 +108,40 @@ def read_headerless(path: Path, columns: Sequence[str], ignore_rest: bool = Fals
     )
     if ignore_rest:
         lines = [(n, cells[: len(columns)]) for n, cells in lines]
-    return _rows(path, lines, [plain(column) for column in columns], least=len(columns))
+    return _rows(path, lines, columns, least=len(columns))
+
+
+def read_matrix(path: Path) -> list[Row]:
+    """The rows of a table of numbers alone, which spaces may separate too."""
+    text = _read_text(path)
+    last = next((line for line in reversed(text.splitlines()) if re.search(r"\d", line)), "")
+    # A comma beside another separator is a decimal one.
+    separator = next((s for s in ";\t|, " if s in last.strip()), ",")
+    lines = _split(path, text, separator)
+    width = len(lines[-1][1]) if lines else 0
+    lines = list(
+        dropwhile(
+            lambda line: not any(map(_is_number, line[1])) and sum(map(bool, line[1])) < width,
+            lines,
+        )
+    )
+    if lines and not any(map(_is_number, lines[0][1])):
+        raise ManetError(f"{path} has a header, so it needs a column 'video' to name its rows.")
+    return _rows(path, lines, [f"cell_{i + 1}" for i in range(width)], least=width)
+
+
+def _is_number(cell: str) -> bool:
+    return bool(re.fullmatch(r"[-+]?[\d.,]+(e[-+]?\d+)?", cell, re.IGNORECASE))
+
+
+def _headers(path: Path, text: str, column: str) -> list[tuple[int, int, str]]:
+    """Width, negative number and separator of each early line that names the column."""
+    return [
+        (len(cells), -number, separator)
+        for separator in SEPARATORS
+        for number, cells in _split(path, text, separator, most=20)
+        if plain(column) in map(plain, cells)
+    ]
 
 
 def _read_text(path: Path) -> str:
@@ -136,13 +173,13 @@ def _split(
 
 
 def _rows(
-    path: Path, lines: list[tuple[int, list[str]]], header: list[str], least: int
+    path: Path, lines: list[tuple[int, list[str]]], names: Sequence[str], least: int
 ) -> list[Row]:
     if not lines:
         raise ManetError(f"{path} has no rows.")
-    rows = []
+    rows, header = [], [plain(name) for name in names]
     for number, cells in lines:
-        rows.append(Row(f"{path}, line {number}", dict(zip(header, cells, strict=False))))
+        rows.append(Row(f"{path}, line {number}", dict(zip(header, cells, strict=False)), names))
         if len(cells) < least or any(cells[len(header) :]):
             raise rows[-1].error(f"expected {least} cells, found {len(cells)}.")
     return rows

@@ -1,6 +1,7 @@
-"""From a config and checked datasets to a runner."""
+"""From a config to checked data, a model and a runner."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -13,8 +14,15 @@ from torch.utils.data import DataLoader
 
 from manet.datasets.batches import EpochSampler, collate
 from manet.datasets.dataset import SampleDataset
-from manet.engine.checkpoint import Checkpoint
-from manet.engine.prepare import describe, fill_caches, write_left_out
+from manet.engine.checkpoint import Checkpoint, storable
+from manet.engine.launch import Place, in_turns
+from manet.engine.prepare import (
+    build_datasets,
+    describe,
+    fill_caches,
+    require_usable,
+    write_left_out,
+)
 from manet.engine.runner import ManetRunner
 from manet.models.precision import uses_bf16
 from manet.registry import DATASETS, MODELS, build
@@ -22,20 +30,37 @@ from manet.registry import DATASETS, MODELS, build
 PASSED_ON = ("custom_hooks", "env_cfg", "log_level", "log_processor", "visualizer")
 
 
-def build_runner(
-    cfg: Config,
-    model: Mapping[str, Any],
-    datasets: Mapping[str, SampleDataset],
-    device: torch.device,
-    checkpoint: Checkpoint | None,
-    **loops: Any,
-) -> ManetRunner:
-    """Build the model, open the log, report the data in it, and fill the cache."""
-    set_random_seed(cfg.randomness.seed)
+@dataclass
+class Parts:
+    """What takes time to make: datasets with their caches, and a model with its downloads."""
+
+    datasets: Mapping[str, SampleDataset]
+    model: Any
+    checkpoint: Checkpoint | None
+    notes: list[str]
+
+
+def build_parts(cfg: Config, splits: Sequence[str], checkpoint: Checkpoint | None) -> Parts:
+    if checkpoint:
+        checkpoint.require_same_model(cfg.model)
+
+    def work() -> Parts:
+        datasets = build_datasets(cfg, splits)
+        require_usable(cfg, datasets)
+        set_random_seed(cfg.randomness.seed)
+        model = build(MODELS, storable(cfg.model) if checkpoint else cfg.model)
+        return Parts(datasets, model, checkpoint, describe(datasets) + fill_caches(datasets))
+
+    return in_turns(work)
+
+
+def build_runner(cfg: Config, parts: Parts, place: Place, **loops: Any) -> ManetRunner:
+    """Open the log, and report the model and the data in it."""
+    launcher, device = place
     runner = ManetRunner(
         device,
-        checkpoint,
-        model=build(MODELS, model),
+        parts.checkpoint,
+        model=parts.model,
         work_dir=cfg.work_dir,
         default_hooks={**cfg.get("default_hooks", {}), "checkpoint": None},
         default_scope=None,
@@ -43,20 +68,21 @@ def build_runner(
         # mmengine shares one logger between runs of a name that start within a second.
         experiment_name=f"{Path(cfg.filename).stem}_{uuid4().hex[:6]}",
         cfg=cfg,
+        launcher=launcher,
         **{key: cfg[key] for key in PASSED_ON if key in cfg},
         **loops,
     )
-    precision = "bf16" if uses_bf16(runner.model.precision, device) else "fp32"
-    weights = sum(parameter.numel() for parameter in runner.model.parameters())
+    parts.checkpoint = None  # The runner frees it once it has loaded it.
+    precision = "bf16" if uses_bf16(parts.model.precision, device) else "fp32"
+    weights = sum(parameter.numel() for parameter in parts.model.parameters())
+    where = f"{runner.world_size} × {device.type}" if runner.distributed else device
     log = runner.logger.info
-    log(f"{weights / 1e6:.1f} M parameters on {device} in {precision}, seed {runner.seed}.")
-    for line in describe(datasets):
+    log(f"{weights / 1e6:.1f} M parameters on {where} in {precision}, seed {runner.seed}.")
+    for line in parts.notes:
         log(line)
-    for split, dataset in datasets.items():
-        if dataset.left_out:
+    for split, dataset in parts.datasets.items():
+        if dataset.left_out and runner.rank == 0:
             log(f"{split}: see {write_left_out(dataset, Path(cfg.work_dir))} for those left out.")
-    for line in fill_caches(datasets):
-        log(line)
     return runner
 
 

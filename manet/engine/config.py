@@ -1,10 +1,12 @@
 """Finding and reading a config, and applying the command line to it."""
 
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from mmengine.config import Config
+from mmengine.utils import import_modules_from_strings
 
 import manet
 from manet.errors import ManetError, did_you_mean
@@ -13,9 +15,10 @@ from manet.tasks import Task, active_tasks
 PathLike = str | Path
 REQUIRED = ("model", "dataset")
 OPTIONAL = (
-    "auto_scale_lr", "custom_hooks", "custom_imports", "default_hooks", "env_cfg", "load_from",
-    "log_level", "log_processor", "optim_wrapper", "param_scheduler", "randomness", "train_cfg",
-    "train_dataloader", "val_dataloader", "visualizer", "work_dir",
+    "auto_scale_lr", "custom_hooks", "custom_imports", "default_hooks", "env_cfg",
+    "find_unused_parameters", "load_from", "log_level", "log_processor", "optim_wrapper",
+    "param_scheduler", "randomness", "train_cfg", "train_dataloader", "val_dataloader",
+    "visualizer", "work_dir",
 )  # fmt: skip
 # What an MMAction2 config would set, and what does that job here.
 REPLACED = {
@@ -38,7 +41,7 @@ def load_config(
     """Read a config file, or a shipped config by name."""
     path = find_config(config)
     try:
-        cfg = Config.fromfile(path, lazy_import=False)
+        cfg = Config.fromfile(path, lazy_import=False, import_custom_modules=False)
     except Exception as error:  # A config is a program, and can raise anything.
         raise ManetError(f"{path} cannot be read: {type(error).__name__}: {error}") from error
     if missing := [key for key in REQUIRED if key not in cfg]:
@@ -57,6 +60,7 @@ def load_config(
     except (KeyError, TypeError) as error:
         raise ManetError(f"--cfg-options do not fit {path}: {error}") from error
     _refuse_unread_keys(cfg)
+    _import_custom_modules(cfg)
     cfg.setdefault("work_dir", str(Path("work_dirs", path.stem)))
     return cfg
 
@@ -72,6 +76,21 @@ def _refuse_unread_keys(cfg: Config) -> None:
             raise ManetError(f"{cfg.filename} sets `{key}`, which no run reads.{hint}")
     if cfg.get("default_hooks", {}).get("checkpoint"):
         raise ManetError("Remove default_hooks.checkpoint: every run keeps last.pth and best.pth.")
+
+
+def _import_custom_modules(cfg: Config) -> None:
+    """From anywhere on Python's path, or else from the current folder or the config's."""
+    if not (custom := cfg.get("custom_imports")):
+        return
+    folders = (str(folder.resolve()) for folder in (Path.cwd(), Path(cfg.filename).parent))
+    sys.path += [folder for folder in folders if folder not in sys.path]
+    try:
+        import_modules_from_strings(**custom)
+    except ImportError as error:
+        raise ManetError(
+            f"custom_imports: {error.__context__ or error}. Run from the folder that holds it, or "
+            "put that folder on PYTHONPATH."
+        ) from error
 
 
 def find_config(name: PathLike) -> Path:

@@ -8,6 +8,7 @@ import torch
 from mmengine.hooks import Hook
 from mmengine.runner import Runner
 from mmengine.utils import apply_to
+from torch import nn
 
 from manet.engine.checkpoint import Checkpoint
 from manet.errors import ManetError, first_few
@@ -21,6 +22,14 @@ class SeedStepHook(Hook):
     def before_train_iter(self, runner: Runner, batch_idx: int, data_batch: Any = None) -> None:
         entropy = np.random.SeedSequence((runner.seed, runner.iter, runner.rank))
         torch.manual_seed(int(entropy.generate_state(1)[0]))
+
+
+class WholeEpochsHook(Hook):
+    """Restarts gradient accumulation with each epoch, so a checkpoint leaves none pending."""
+
+    def before_train_epoch(self, runner: Runner) -> None:
+        # The model serves only a warning about batch norm, which the runner has given already.
+        runner.optim_wrapper.initialize_count_status(nn.Module(), 0, len(runner.train_dataloader))
 
 
 class FiniteLossHook(Hook):
@@ -72,8 +81,9 @@ class SaveHook(Hook):
             runner.logger.info(f"{name} of {value:.2f} is the best so far; saved {BEST}.")
 
     def _save(self, runner: Runner, name: str, **progress: Any) -> None:
-        weights = runner.model.state_dict()
+        weights = runner.recognizer.state_dict()
         if not all(weight.isfinite().all() for weight in weights.values()):
             raise ManetError(f"The weights are no longer finite, so {name} was not written.")
-        path = Path(runner.work_dir, name)
-        Checkpoint(path, self.spec, weights, {"seed": runner.seed, **progress}).write()
+        if runner.rank == 0:
+            path = Path(runner.work_dir, name)
+            Checkpoint(path, self.spec, weights, {"seed": runner.seed, **progress}).write()

@@ -13,25 +13,6 @@ from manet.files import write_csv
 from manet.registry import DATASETS, MODELS, build
 
 
-def check(
-    config: PathLike,
-    *,
-    data_root: PathLike | None = None,
-    cache_dir: PathLike | None = None,
-    splits: Sequence[str] = (),
-    cfg_options: Mapping[str, Any] | None = None,
-) -> dict[str, SampleDataset]:
-    """Print what the data holds, then raise a ManetError that lists every bad row, if any."""
-    cfg = load_config(config, cfg_options, data_root, cache_dir)
-    datasets = build_datasets(cfg, splits or training_splits(cfg))
-    print(*describe(datasets), sep="\n")
-    for dataset in datasets.values():
-        for sample, cause in dataset.left_out:
-            print(f"left out: {sample.origin}: {cause}")
-    require_usable(cfg, datasets, most=None)
-    return datasets
-
-
 def cache(
     config: PathLike,
     *,
@@ -58,7 +39,9 @@ def build_datasets(cfg: Config, splits: Sequence[str]) -> dict[str, SampleDatase
     return {split: build(DATASETS, cfg.dataset, tasks=tasks, split=split) for split in splits}
 
 
-def require_usable(cfg: Config, datasets: Mapping[str, SampleDataset], most: int | None = 5) -> None:
+def require_usable(
+    cfg: Config, datasets: Mapping[str, SampleDataset], most: int | None = 5
+) -> None:
     """Stop at bad rows, naming the first `most`, and at splits or tasks with no rows at all."""
     if faults := [fault for dataset in datasets.values() for fault in dataset.faults]:
         message = first_few(faults, most or len(faults), "\n")

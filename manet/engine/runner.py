@@ -1,4 +1,4 @@
-"""mmengine's Runner, with our checkpoints, a chosen device and a quieter console."""
+"""mmengine's Runner, with our checkpoints, a chosen device, a scaled rate and a quieter console."""
 
 import logging
 import re
@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from mmengine.logging import MMLogger
+from mmengine.model import MMDistributedDataParallel
 from mmengine.runner import Runner
 from torch import nn
 
@@ -16,6 +17,7 @@ from manet.errors import ManetError
 # mmengine's messages that go to the log file only.
 CHATTER = re.compile(
     r"\n----|Config:|Exp name:|Hooks will be|paramwise_options|\S+ is skipped since its requires"
+    r"|Resumed iteration number|Epoch\((val|test)\) .*/(mAP|top1|mR2)"
 )
 
 
@@ -34,7 +36,27 @@ class ManetRunner(Runner):
         return logger
 
     def wrap_model(self, model_wrapper_cfg: Any, model: nn.Module) -> nn.Module:
-        return model.to(self.device)
+        self.recognizer = model.to(self.device)
+        if not self.distributed:
+            return model
+        return MMDistributedDataParallel(
+            module=model,
+            device_ids=[self.device] if self.device.type == "cuda" else None,
+            broadcast_buffers=False,
+            find_unused_parameters=self.cfg.get("find_unused_parameters", False),
+        )
+
+    def scale_lr(self, optim_wrapper: Any, auto_scale_lr: Any = None) -> None:
+        """Unlike mmengine's, this counts accumulated batches."""
+        steps = optim_wrapper._accumulative_counts
+        size = self.train_dataloader.batch_size * self.world_size * steps
+        if auto_scale_lr and auto_scale_lr.get("enable"):
+            if not auto_scale_lr.get("base_batch_size"):
+                raise ManetError("auto_scale_lr needs the base_batch_size that the rate is for.")
+            for group in optim_wrapper.param_groups:
+                group["lr"] *= size / auto_scale_lr["base_batch_size"]
+        rate = max(group["lr"] for group in optim_wrapper.param_groups)
+        self.logger.info(f"{size} samples a step, at a learning rate of {rate:.3g}.")
 
     def dump_config(self) -> None:
         """`train` writes config.py itself; a test must not replace the record of the training."""
@@ -42,7 +64,7 @@ class ManetRunner(Runner):
     def load_or_resume(self) -> None:
         if self.checkpoint is None:
             return
-        self.checkpoint.load_into(self.model)
+        self.checkpoint.load_into(self.recognizer)
         self.logger.info(
             f"Loaded {self.checkpoint.path}, of epoch {self.checkpoint.progress['epoch']}."
         )
@@ -66,18 +88,3 @@ class ManetRunner(Runner):
         with warnings.catch_warnings(action="ignore"):  # ... of steps without the optimiser's.
             for scheduler in one_epoch * epochs:
                 scheduler.step()
-
-
-def choose_device(name: str | None) -> torch.device:
-    """CUDA where there is one, else the CPU."""
-    try:
-        device = torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
-    except RuntimeError:
-        device = torch.device("meta")
-    if device.type not in ("cpu", "cuda"):
-        raise ManetError(f"--device must be cpu, cuda or cuda:N, not {name}.")
-    if device.type == "cuda":
-        if (device.index or 0) >= torch.cuda.device_count():
-            raise ManetError(f"--device {name}: PyTorch sees {torch.cuda.device_count()} GPUs.")
-        torch.cuda.set_device(device.index or 0)
-    return device

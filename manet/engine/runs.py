@@ -1,24 +1,26 @@
 """`train` and `test`."""
 
-import os
 import secrets
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from mmengine.config import Config
+from mmengine.dist import broadcast_object_list, is_main_process
 from mmengine.evaluator import Evaluator
 
-from manet.engine.assemble import build_loader, build_runner
+from manet.engine.assemble import build_loader, build_parts, build_runner
 from manet.engine.checkpoint import Checkpoint, storable
 from manet.engine.config import PathLike, load_config
-from manet.engine.hooks import BEST, LAST, FiniteLossHook, SaveHook, SeedStepHook
-from manet.engine.prepare import build_datasets, require_usable, training_splits
-from manet.engine.runner import choose_device
+from manet.engine.hooks import BEST, LAST, FiniteLossHook, SaveHook, SeedStepHook, WholeEpochsHook
+from manet.engine.launch import launched
+from manet.engine.prepare import training_splits
 from manet.engine.scoring import TaskMetrics
 from manet.errors import ManetError, config_mistakes
-from manet.evaluation.report import summary
 from manet.files import atomic
+
+SCHEDULE = ("train_cfg", "optim_wrapper", "param_scheduler", "auto_scale_lr")
+PREPROCESSING = ("type", "tube", "frames", "crop")
 
 
 def train(
@@ -31,48 +33,43 @@ def train(
     seed: int | None = None,
     resume: bool = False,
     cfg_options: Mapping[str, Any] | None = None,
+    launcher: str | None = None,
 ) -> Path:
     """Train a config's model, and return the path of its last.pth."""
     cfg = load_config(config, cfg_options, data_root, cache_dir)
-    if int(os.environ.get("WORLD_SIZE", 1)) > 1:
-        raise ManetError("manet trains in one process. Start it without torchrun.")
     if not cfg.get("train_cfg", {}).get("by_epoch"):
         raise ManetError("Set train_cfg=dict(by_epoch=True, max_epochs=N): runs save by epoch.")
     cfg.work_dir = str(work_dir or cfg.work_dir)
-    folder, chosen = Path(cfg.work_dir), choose_device(device)
-    resumed = _run_to_resume(folder, resume)
-    cfg.merge_from_dict({"randomness.seed": _seed(cfg, seed, resumed)})
-    start = resumed or (Checkpoint.read(cfg.load_from) if cfg.get("load_from") else None)
-    if start:
-        start.require_same_model(cfg.model)
-    datasets = build_datasets(cfg, training_splits(cfg))
-    require_usable(cfg, datasets)
+    folder = Path(cfg.work_dir)
+    with launched(cfg, launcher, device) as place:
+        start = _run_to_resume(folder, resume)
+        resume = bool(start)
+        cfg.merge_from_dict({"randomness.seed": _from_rank_0(_seed(cfg, seed, start))})
+        if cfg.get("load_from") and not resume:
+            start = Checkpoint.read(cfg.load_from)
+        parts = build_parts(cfg, training_splits(cfg), start)
+        del start
 
-    spec = {
-        "model": storable(cfg.model),
-        "preprocessing": {key: cfg.dataset.get(key) for key in ("tube", "frames", "crop")},
-        "frame_rate": datasets["train"].frame_rate(),
-    }
-    loops = {
-        key: cfg.get(key)
-        for key in ("train_cfg", "optim_wrapper", "param_scheduler", "auto_scale_lr")
-    }
-    loops["train_dataloader"] = build_loader(cfg, datasets["train"], chosen)
-    if "val" in datasets:
-        loops["val_dataloader"] = build_loader(cfg, datasets["val"], chosen)
-        loops.update(val_cfg={}, val_evaluator=Evaluator(TaskMetrics(datasets["val"])))
-    model = storable(cfg.model) if start else cfg.model
-    runner = build_runner(cfg, model, datasets, chosen, start, resume=bool(resumed), **loops)
-    for hook in (SeedStepHook(), FiniteLossHook(), SaveHook(spec)):
-        runner.register_hook(hook)
-    if Path(cfg.filename).resolve() != (folder / "config.py").resolve():
-        with atomic(folder / "config.py") as scratch:
-            scratch.write_text(cfg.pretty_text, encoding="utf-8")
-    del start, resumed  # The runner frees the checkpoint once it has loaded it.
-    with config_mistakes():
-        runner.train()
-    runner.visualizer.close()
-    runner.logger.info(f"Trained: {folder / LAST}")
+        loops = {key: cfg.get(key) for key in SCHEDULE}
+        loops["train_dataloader"] = build_loader(cfg, parts.datasets["train"], place.device)
+        if val := parts.datasets.get("val"):
+            loops["val_dataloader"] = build_loader(cfg, val, place.device)
+            loops.update(val_cfg={}, val_evaluator=Evaluator(TaskMetrics(val)))
+        runner = build_runner(cfg, parts, place, resume=resume, **loops)
+        spec = {
+            "model": storable(cfg.model),
+            "preprocessing": {key: cfg.dataset.get(key) for key in PREPROCESSING},
+            "frame_rate": parts.datasets["train"].frame_rate(),
+        }
+        for hook in (SeedStepHook(), WholeEpochsHook(), FiniteLossHook(), SaveHook(spec)):
+            runner.register_hook(hook)
+        if is_main_process() and Path(cfg.filename).resolve() != (folder / "config.py").resolve():
+            with atomic(folder / "config.py") as scratch:
+                scratch.write_text(cfg.pretty_text, encoding="utf-8")
+        with config_mistakes():
+            runner.train()
+        runner.visualizer.close()
+        runner.logger.info(f"Trained: {folder / LAST}")
     return folder / LAST
 
 
@@ -86,36 +83,36 @@ def test(
     device: str | None = None,
     split: str = "val",
     cfg_options: Mapping[str, Any] | None = None,
+    launcher: str | None = None,
 ) -> dict[str, float]:
-    """Score a split, write metrics.json, per_class.csv and scores.csv, and return the metrics."""
+    """Score a split, write its scores and metrics, and return the metrics."""
     if split not in ("val", "test"):
         raise ManetError(f"--split must be val or test, not {split}.")
     cfg = load_config(config, cfg_options, data_root, cache_dir)
-    stored, chosen = Checkpoint.read(checkpoint), choose_device(device)
-    stored.require_same_model(cfg.model)
+    stored = Checkpoint.read(checkpoint)
     folder = Path(work_dir or stored.path.parent / ("test" if split == "test" else ""))
     cfg.merge_from_dict({"work_dir": str(folder), "randomness.seed": stored.progress["seed"]})
-    datasets = build_datasets(cfg, [split])
-    require_usable(cfg, datasets)
+    with launched(cfg, launcher, device) as place:
+        parts = build_parts(cfg, [split], stored)
+        metric = TaskMetrics(parts.datasets[split])
+        runner = build_runner(
+            cfg,
+            parts,
+            place,
+            test_dataloader=build_loader(cfg, parts.datasets[split], place.device),
+            test_cfg={},
+            test_evaluator=Evaluator(metric),
+        )
+        runner.test()
+        runner.visualizer.close()
+        if metric.predictions:
+            runner.logger.info(metric.predictions.write(folder))
+        return _from_rank_0(metric.predictions.metrics if metric.predictions else {})
 
-    metric = TaskMetrics(datasets[split])
-    runner = build_runner(
-        cfg,
-        storable(cfg.model),
-        datasets,
-        chosen,
-        stored,
-        test_dataloader=build_loader(cfg, datasets[split], chosen),
-        test_cfg={},
-        test_evaluator=Evaluator(metric),
-    )
-    metrics = runner.test()
-    runner.visualizer.close()
-    metric.write(folder)
-    runner.logger.info(
-        f"Wrote metrics.json, per_class.csv and scores.csv to {folder}.\n{summary(metric.by_task)}"
-    )
-    return metrics
+
+def _from_rank_0(value: Any) -> Any:
+    broadcast_object_list(holder := [value])
+    return holder[0]
 
 
 def _run_to_resume(folder: Path, resume: bool) -> Checkpoint | None:

@@ -1,81 +1,134 @@
-"""mAP, mAR and top-1, in percent. Labels are 0, 1, or NaN for not labelled."""
+"""mAP, mAR, top-1, mR2 and ERS, in percent. Labels are NaN where there is none."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 import numpy as np
-from sklearn.metrics import average_precision_score, roc_auc_score
 
 from manet.errors import ManetError
+from manet.evaluation.intervals import Estimate, group_weights
+from manet.evaluation.ranking import ap_and_auc
 from manet.tasks import Task
 
 
 @dataclass(frozen=True)
 class ClassResult:
-    """AP and AR (the area under the ROC curve), or top-1 among the class's own samples."""
+    """AP and AR (the area under the ROC curve), top-1 among the class's own samples, or R2."""
 
     label: str
     rows: int
-    positives: int
-    values: dict[str, float]  # empty when the labels do not allow any
-
-    @property
-    def chance(self) -> float:
-        """The AP of scores that know nothing."""
-        return 100 * self.positives / self.rows
+    positives: int | None  # None in a regression
+    values: dict[str, Estimate]  # empty when the labels do not allow any
 
     @property
     def gap(self) -> str:
         """Why there are no values."""
-        return "" if self.values else "no negatives" if self.positives else "no positives"
+        if self.values:
+            return ""
+        return {None: "no variation", 0: "no positives"}.get(self.positives, "no negatives")
 
 
 @dataclass(frozen=True)
 class TaskResult:
     task: Task
     rows: int
-    values: dict[str, float]
-    chance: dict[str, float]
+    groups: frozenset[str]
+    values: dict[str, Estimate]
+    chance: dict[str, float]  # of scores that know nothing
     classes: list[ClassResult]
 
 
-def evaluate(task: Task, scores: np.ndarray, labels: np.ndarray) -> TaskResult:
+def evaluate(
+    task: Task, scores: np.ndarray, labels: np.ndarray, groups: Sequence[str] | np.ndarray
+) -> TaskResult:
     """Score (N, classes) predictions on the rows that are labelled."""
     if broken := int((~np.isfinite(scores)).any(axis=1).sum()):
         raise ManetError(f"The {task.name} scores of {broken} samples are not finite.")
-    labelled = ~np.isnan(labels).all(axis=1)
-    measure = _multi_label if task.multi_label else _single_label
-    return measure(task, scores[labelled], labels[labelled])
+    rows = ~np.isnan(labels).all(axis=1)
+    scores, labels, names = scores[rows], labels[rows], np.array(groups)[rows]
+    numbers, weights = group_weights(names)
+
+    if task.kind == "single_label":
+        hits = scores.argmax(axis=1) == labels.argmax(axis=1)
+        classes = [
+            ClassResult(name, len(own), int(own.sum()), _top1(hits[own], numbers[own], weights))
+            for name, own in zip(task.labels, labels.T == 1, strict=True)
+        ]
+        values, chance = _top1(hits, numbers, weights), {"top1": 100 / len(task.labels)}
+    else:
+        measure = _ranking if task.multi_label else _r2
+        classes = []
+        for name, score, label in zip(task.labels, scores.T, labels.T, strict=True):
+            known = ~np.isnan(label)
+            classes.append(measure(name, score[known], label[known], numbers[known], weights))
+        scored = [item for item in classes if item.values]
+        values = {
+            f"m{key}": _mean([item.values[key] for item in scored], len(weights))
+            for key in (scored[0].values if scored else ())
+        }
+        shares = [100 * (item.positives or 0) / item.rows for item in scored]
+        chance = {"mAP": fmean(shares or [0]), "mAR": 50.0, "mR2": 0.0}
+    chance = {key: chance[key] for key in values}
+    return TaskResult(task, len(labels), frozenset(names.tolist()), values, chance, classes)
 
 
-def _multi_label(task: Task, scores: np.ndarray, labels: np.ndarray) -> TaskResult:
-    classes = []
-    for name, score, label in zip(task.labels, scores.T, labels.T, strict=True):
-        score, label = score[~np.isnan(label)], label[~np.isnan(label)]
-        values = {}
-        if 0 < label.sum() < len(label):
-            values["AP"] = 100 * float(average_precision_score(label, score))
-            values["AR"] = 100 * float(roc_auc_score(label, score))
-        classes.append(ClassResult(name, len(label), int(label.sum()), values))
-    if not (scored := [result for result in classes if result.values]):
-        return TaskResult(task, len(labels), {}, {}, classes)
-    means = {f"m{key}": fmean(result.values[key] for result in scored) for key in ("AP", "AR")}
-    chance = {"mAP": fmean(result.chance for result in scored), "mAR": 50.0}
-    return TaskResult(task, len(labels), means, chance, classes)
+def with_ers(results: list[TaskResult]) -> list[TaskResult]:
+    """Add BoLD's ERS = (mR2 + (mAP + mAR) / 2) / 2, given tasks `emotion` and `vad`."""
+    by_name = {result.task.name: result for result in results}
+    emotion, vad = by_name.get("emotion"), by_name.get("vad")
+    if not (emotion and vad and emotion.groups == vad.groups):
+        return results
+    values, chance = emotion.values | vad.values, emotion.chance | vad.chance
+    terms = ("mR2", "mR2", "mAP", "mAR")
+    if all(term in values for term in terms):
+        by_name["emotion"] = replace(
+            emotion,
+            values=emotion.values
+            | {"ERS": _mean([values[t] for t in terms], values["mAP"].groups)},
+            chance=emotion.chance | {"ERS": fmean(chance[term] for term in terms)},
+        )
+    return list(by_name.values())
 
 
-def _single_label(task: Task, scores: np.ndarray, labels: np.ndarray) -> TaskResult:
-    truth = labels.argmax(axis=1)
-    hits = 100.0 * (scores.argmax(axis=1) == truth)
-    classes = []
-    for i, name in enumerate(task.labels):
-        own = hits[truth == i]
-        values = {"top1": fmean(own)} if len(own) else {}
-        classes.append(ClassResult(name, len(truth), len(own), values))
-    values = {"top1": fmean(hits)} if len(hits) else {}
-    return TaskResult(task, len(truth), values, {"top1": 100 / len(task.labels)}, classes)
+def _ranking(
+    name: str, scores: np.ndarray, labels: np.ndarray, groups: np.ndarray, weights: np.ndarray
+) -> ClassResult:
+    positive, values = labels == 1, {}
+    if 0 < positive.sum() < len(labels):
+        areas = 100 * ap_and_auc(scores, positive, groups, weights)
+        count = min(len(np.unique(groups[rows])) for rows in (positive, ~positive))
+        values = {"AP": Estimate(areas[0], count), "AR": Estimate(areas[1], count)}
+    return ClassResult(name, len(labels), int(positive.sum()), values)
 
 
-def flatten(results: list[TaskResult]) -> dict[str, float]:
-    """{'emotion/mAP': ..., ...}"""
-    return {f"{r.task.name}/{key}": value for r in results for key, value in r.values.items()}
+def _r2(
+    name: str, scores: np.ndarray, labels: np.ndarray, groups: np.ndarray, weights: np.ndarray
+) -> ClassResult:
+    if len(np.unique(labels)) < 2:
+        return ClassResult(name, len(labels), None, {})
+    centred = labels - labels.mean(dtype=np.float64)
+    error, square, mean = (
+        _weighted_mean(values, groups, weights)
+        for values in ((scores - labels) ** 2, centred**2, centred)
+    )
+    r2 = Estimate(100 * (1 - error / (square - mean**2)), len(np.unique(groups)), -math.inf)
+    return ClassResult(name, len(labels), None, {"R2": r2})
+
+
+def _top1(hits: np.ndarray, groups: np.ndarray, weights: np.ndarray) -> dict[str, Estimate]:
+    if not len(hits):
+        return {}
+    return {"top1": Estimate(100 * _weighted_mean(hits, groups, weights), len(np.unique(groups)))}
+
+
+def _weighted_mean(values: np.ndarray, groups: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """(N,) values -> (B,) means."""
+    total, count = (np.bincount(groups, v, len(weights)) @ weights for v in (values, None))
+    return total / count
+
+
+def _mean(estimates: Sequence[Estimate], groups: int) -> Estimate:
+    draws = np.mean([estimate.draws for estimate in estimates], axis=0)
+    return Estimate(draws, groups, min(estimate.floor for estimate in estimates))

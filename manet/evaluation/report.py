@@ -1,37 +1,68 @@
-"""Results as text for the log and as rows for a table."""
+"""Results as flat numbers, as text for the log and as rows for a table."""
 
+from collections.abc import Mapping
+
+from manet.evaluation.intervals import FEWEST_GROUPS, Estimate, Interval
 from manet.evaluation.metrics import TaskResult
+
+SUFFIXES = ("", "_low", "_high")
+
+
+def estimates(results: list[TaskResult]) -> dict[str, Estimate]:
+    """{'emotion/mAP': ..., ...}"""
+    return {f"{r.task.name}/{key}": value for r in results for key, value in r.values.items()}
+
+
+def flatten(values: Mapping[str, Estimate]) -> dict[str, float]:
+    """Each value under its name, then the ends of its interval as <name>_low and <name>_high."""
+    return {
+        name + suffix: number
+        for name, estimate in values.items()
+        for suffix, number in zip(SUFFIXES, estimate.interval, strict=True)
+        if number is not None
+    }
+
+
+def span(interval: Interval, sign: str = "") -> str:
+    if interval.low is None:
+        return "none"
+    return f"{interval.low:{sign}.2f} to {interval.high:{sign}.2f}"
 
 
 def summary(results: list[TaskResult]) -> str:
-    """Each metric beside its chance level and its number of rows."""
+    """Each metric beside its interval, its chance level and what it was measured on."""
     lines = [
-        f"{result.task.name + '/' + key:<16}{value:7.2f}{result.chance[key]:8.2f}{result.rows:7,}"
+        f"{result.task.name + '/' + key:<16}{estimate.value:7.2f}{span(estimate.interval):>19}"
+        f"{result.chance[key]:8.2f}{result.rows:8,}{len(result.groups):8,}"
         for result in results
-        for key, value in result.values.items()
+        for key, estimate in result.values.items()
     ]
-    header = f"{'metric':<16}{'value':>7}{'chance':>8}{'rows':>7}"
-    return "\n".join([header, *lines]) if lines else "These rows have no labels to score against."
+    if not lines:
+        return "\n".join([*gaps(results), "These rows have no labels to score against."])
+    header = f"{'metric':<16}{'value':>7}{'95% interval':>19}{'chance':>8}{'rows':>8}{'groups':>8}"
+    return "\n".join([header, *lines, *gaps(results)])
 
 
 def gaps(results: list[TaskResult]) -> list[str]:
-    """A sentence for each task with classes that cannot be scored."""
+    """A sentence for each task with classes that cannot be scored, or without intervals."""
     notes = []
-    for result in results:
-        names = [f"{item.label} ({item.gap})" for item in result.classes if item.gap]
-        if names and result.rows:
-            notes.append(f"{result.task.name}: these classes cannot be scored: {', '.join(names)}.")
+    for result in (result for result in results if result.rows):
+        name = result.task.name
+        if names := [f"{item.label} ({item.gap})" for item in result.classes if item.gap]:
+            notes.append(f"{name}: these classes cannot be scored: {', '.join(names)}.")
+        if len(result.groups) < FEWEST_GROUPS:
+            notes.append(f"{name}: an interval needs at least {FEWEST_GROUPS} groups.")
     return notes
 
 
 def per_class_rows(results: list[TaskResult]) -> list[list[object]]:
     """A header, then a row for each class of each task."""
     keys = sorted({key for result in results for item in result.classes for key in item.values})
-    rows: list[list[object]] = [["task", "label", "rows", "positives", *keys, "note"]]
+    ends = [key + suffix for key in keys for suffix in SUFFIXES[1:]]
+    rows: list[list[object]] = [["task", "label", "rows", "positives", *keys, "note", *ends]]
     for result in results:
         for item in result.classes:
-            values = [round(item.values[key], 3) if key in item.values else None for key in keys]
-            rows.append(
-                [result.task.name, item.label, item.rows, item.positives, *values, item.gap]
-            )
+            cells = {key: round(number, 3) for key, number in flatten(item.values).items()}
+            counts = [result.task.name, item.label, item.rows, item.positives]
+            rows.append([*counts, *map(cells.get, keys), item.gap, *map(cells.get, ends)])
     return rows

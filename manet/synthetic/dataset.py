@@ -68,7 +68,7 @@ def _tables(scenes: list[Scene], splits: list[str], rng: np.random.Generator) ->
             draw = rng.random()
             if draw < 0.85:
                 keys = [scene.clip, person, rng.integers(6), scene.frames - 1 - rng.integers(6)]
-                labels = [*coding.emotions.round(4).tolist(), 5, 5, 5, 0, 0, 0, 1]
+                labels = [*coding.emotions.round(4).tolist(), *coding.vad, 0, 0, 0, 1]
                 tables[bold.TABLES[split]].append(keys if split == "test" else keys + labels)
             if draw > 0.15:
                 # As in the real tables, the training table has rows on held-out films too.
@@ -82,4 +82,5 @@ def _tables(scenes: list[Scene], splits: list[str], rng: np.random.Generator) ->
     clip, code, who, *rest = rows[1]
     rows.append(["003/synthetic_00.mp4/absent.mp4", code, who, *rest])
     rows.append([clip, code, 9, *rest])
+    tables[bome.WHOLE_TABLE] = rows + tables[bome.VAL_TABLE][1:]
     return tables

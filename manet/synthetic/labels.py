@@ -18,6 +18,13 @@ class Coding:
     levels: dict[str, int]  # 0 to 4 for each element
     emotions: np.ndarray  # (26,) soft scores
 
+    @property
+    def vad(self) -> list[float]:
+        """Valence, arousal and dominance from 1 to 10, which follow the levels."""
+        levels = np.array(list(self.levels.values()))
+        arousal, dominance = levels.sum() - 8, self.levels["spread"] - self.levels["sink"]
+        return (5.5 + 4.5 * np.tanh(np.array([VALENCE @ levels, arousal, dominance]) / 8)).tolist()
+
 
 def emotion_weights(rng: np.random.Generator) -> np.ndarray:
     """(26, 11): each emotion rises with two elements; happiness and sadness with their own."""

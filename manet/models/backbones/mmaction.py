@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Mapping
+from copy import deepcopy
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -40,7 +41,8 @@ class ClipBackbone(nn.Module):
                 "MMAction2 would skip weights that do not fit. Move `pretrained` from "
                 "model.backbone.net to model.backbone."
             )
-        self.net, self.out_channels = build(MODELS, net), out_channels
+        self.net = build(MODELS, deepcopy(net))  # SlowFast writes into its config.
+        self.out_channels = out_channels
         # This class has no `init_weights`, so the runner never calls the net's over loaded ones.
         if pretrained:
             load_strictly(self.net, self._backbone_of(read_weights(pretrained)), pretrained)

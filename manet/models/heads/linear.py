@@ -36,7 +36,7 @@ class LinearHead(nn.Module):
         self.fc = nn.Linear(backbone.out_channels * cells, len(task.labels))
         nn.init.normal_(self.fc.weight, std=0.01 / cells)
         nn.init.zeros_(self.fc.bias)
-        default = "MaskedBCELoss" if task.multi_label else "MaskedCrossEntropyLoss"
+        default = "MaskedCrossEntropyLoss" if task.kind == "single_label" else "MaskedBCELoss"
         self.criterion = build(MODELS, {"type": default, **(loss or {})})
         self.loss_weight = loss_weight
 

@@ -1,1 +1,1 @@
-"""Losses. Labels are (B, classes) floats, NaN where a label is absent."""
+"""Losses. Labels are (B, classes) floats from 0 to 1, NaN where a label is absent."""

@@ -11,7 +11,11 @@ from manet.registry import MODELS
 
 @MODELS.register_module()
 class MaskedBCELoss(nn.Module):
-    """Binary cross-entropy, averaged over classes."""
+    """Binary cross-entropy, averaged over classes.
+
+    It serves a regression too: for targets between 0 and 1 it is lowest at their mean, as the
+    squared error is.
+    """
 
     def forward(self, logits: Tensor, labels: Tensor) -> Tensor:
         known = labels.isfinite().to(logits.dtype)

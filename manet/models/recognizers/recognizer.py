@@ -81,13 +81,16 @@ class Recognizer(BaseModel):
                 logits = self.classify({**features, source: features[source].detach()})
             losses["loss_bridge"] = self.bridge_loss(logits)
         for name, own in self.classify(features).items():
-            losses[f"loss_{name}"] = self.heads[name].loss(own, labels[name])
+            low, high = self.tasks[name].range
+            losses[f"loss_{name}"] = self.heads[name].loss(own, (labels[name] - low) / (high - low))
         return losses
 
     def predict(self, views: Tensor, view_weights: Tensor | None = None) -> list[dict[str, Tensor]]:
         """(V, 3, T, H, W) views and their (B, V) share in each sample -> B samples' scores."""
         scores = {}
         for name, logits in self.classify(self.features(views)).items():
-            chances = logits.sigmoid() if self.tasks[name].multi_label else logits.softmax(dim=1)
-            scores[name] = chances if view_weights is None else view_weights @ chances
+            task = self.tasks[name]
+            shares = logits.softmax(dim=1) if task.kind == "single_label" else logits.sigmoid()
+            values = task.range[0] + shares * (task.range[1] - task.range[0])
+            scores[name] = values if view_weights is None else view_weights @ values
         return [dict(zip(scores, row, strict=True)) for row in zip(*scores.values(), strict=True)]

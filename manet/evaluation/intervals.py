@@ -1,0 +1,90 @@
+"""95% intervals from a bootstrap over groups, such as films. docs/statistics.md tests them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+DRAWS = 1000
+FEWEST_GROUPS = 3
+MOST_GROUPS = 2000  # More are pooled, which bounds the memory and leaves them independent.
+TAIL = 0.025
+
+
+class Interval(NamedTuple):
+    """`low` and `high` are None where there are too few groups to tell."""
+
+    value: float
+    low: float | None = None
+    high: float | None = None
+
+
+def group_weights(names: Sequence[str] | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(N,) group names -> (N,) numbers and (G, 1 + DRAWS) weights; the first column is ones.
+
+    The same groups always get the same weights, which is what pairs two runs.
+    """
+    distinct, numbers = np.unique(names, return_inverse=True)
+    count = min(len(distinct), MOST_GROUPS)
+    if count < FEWEST_GROUPS:
+        return numbers, np.ones((count, 1))
+    # A Bayesian bootstrap. No weight is zero, so no draw loses a rare class; and with this
+    # shape, a weighted mean varies by exactly its squared standard error.
+    drawn = np.random.default_rng(0).standard_gamma(1 - 2 / count, (count, DRAWS))
+    return numbers % count, np.hstack([np.ones((count, 1)), drawn])
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A metric in percent under each column of `group_weights`."""
+
+    draws: np.ndarray
+    groups: int  # those that it rests on
+    floor: float = 0.0
+
+    @property
+    def value(self) -> float:
+        return float(self.draws[0])
+
+    @property
+    def interval(self) -> Interval:
+        value, low, high = _interval(self.draws, self.groups)
+        if low is None or high is None:
+            return Interval(value)
+        # Weighting cannot move a score that is all right or all wrong. This is Clopper and
+        # Pearson's bound, with each group as one trial.
+        doubt = 100 * (1 - TAIL ** (1 / self.groups))
+        if high - low < 1e-9 and math.isclose(value, 100):
+            low = 100 - doubt
+        if high - low < 1e-9 and math.isclose(value, self.floor, abs_tol=1e-9):
+            high = doubt
+        return Interval(value, min(max(low, self.floor), value), max(min(high, 100.0), value))
+
+
+def difference(first: Sequence[Estimate], second: Sequence[Estimate]) -> Interval:
+    """The second side's mean over its seeds less the first's, on the same rows."""
+    sides = [np.stack([estimate.draws for estimate in side]) for side in (first, second)]
+    seed_freedom = len(first) + len(second) - 2
+    pooled = sum(len(side) * side[:, 0].var() for side in sides) / max(seed_freedom, 1)
+    seed_variance = pooled * (1 / len(first) + 1 / len(second))
+    draws = sides[1].mean(axis=0) - sides[0].mean(axis=0)
+    return _interval(draws, first[0].groups, seed_variance, seed_freedom)
+
+
+def _interval(
+    draws: np.ndarray, groups: int, seed_variance: float = 0, seed_freedom: int = 0
+) -> Interval:
+    value, drawn = float(draws[0]), draws[1:]
+    if groups < FEWEST_GROUPS:
+        return Interval(value)
+    variance, freedom = drawn.var() + seed_variance, groups - 1
+    if seed_variance:  # Welch and Satterthwaite
+        freedom = variance**2 / (drawn.var() ** 2 / freedom + seed_variance**2 / seed_freedom)
+    # AP runs high when positives are few, and higher again in the draws. Their percentiles would
+    # double that bias; this takes it off.
+    centre = 2 * value - drawn.mean()
+    reach = stdtrit(freedom, 1 - TAIL) * math.sqrt(variance)
+    return Interval(value, float(min(centre - reach, value)), float(max(centre + reach, value)))

@@ -1,0 +1,1 @@
+"""What happens to scores after a test: files, ensembles, comparisons and curves. No torch."""

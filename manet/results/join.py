@@ -1,0 +1,137 @@
+"""Lining several score files up with one table of labels."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from manet.datasets.sample import Key, Sample
+from manet.datasets.table import plain
+from manet.errors import ManetError, first_few
+from manet.results.label_table import LabelTable
+from manet.results.predictions import LABELS, Predictions
+from manet.results.score_file import ScoreFile, read_scores
+from manet.tasks import Task
+
+
+def join(paths: Sequence[Path], labels: str | Path | None) -> list[Predictions]:
+    """Each file's scores for the same samples, in the table's order, and the tasks all share.
+
+    Without `labels`, they are the labels.csv beside the scores.
+    """
+    files = [read_scores(path) for path in paths]
+    table, *others = map(LabelTable, [Path(labels)] if labels else _labels_beside(paths))
+    files = [file if file.tasks else _named(file, table) for file in files]
+    tasks = [table.fit(task) for task in _shared_tasks(files)]
+    samples = table.samples(tasks)
+    # A table without any labels, as of a test split, still gives an ensemble its rows.
+    if labelled := {name for sample in samples for name in sample.labels}:
+        tasks = [task for task in tasks if task.name in labelled]
+    for other in others:
+        if _labels_by_key(other.samples(tasks)) != _labels_by_key(samples):
+            raise ManetError(f"{other.path} and {table.path} differ. Choose one with --labels.")
+
+    wanted = [i for i, sample in enumerate(samples) if sample.labels or not labelled]
+    if not labelled and table.has_labels:
+        raise ManetError(
+            f"{table.path} has no columns for {' or '.join(task.name for task in tasks)}. Leave "
+            f"--labels out to use the run's own {LABELS}."
+        )
+    matches = [_match(file, samples, wanted) for file in files]
+    if any([i for i, _ in match] != [i for i, _ in matches[0]] for match in matches):
+        raise ManetError(f"{first_few(paths)} do not score the same rows of {table.path}.")
+    if left_out := len(wanted) - len({i for i, _ in matches[0]}):
+        print(f"{left_out:,} of {len(wanted):,} rows of {table.path} have no scores.")
+    return [
+        Predictions(
+            [_scored_as(samples[i], file, row) for i, row in match],
+            {task.name: task for task in tasks},
+            {task.name: _scores(file, task)[[row for _, row in match]] for task in tasks},
+        )
+        for file, match in zip(files, matches, strict=True)
+    ]
+
+
+def _labels_beside(paths: Sequence[Path]) -> list[Path]:
+    if not (found := [own for path in paths if (own := path.with_name(LABELS)).is_file()]):
+        raise ManetError(f"There is no {LABELS} beside {paths[0]}. Name a table with --labels.")
+    return list(dict.fromkeys(found))
+
+
+def _labels_by_key(samples: list[Sample]) -> dict[tuple[Key, str], bytes]:
+    return {(s.key, name): vector.tobytes() for s in samples for name, vector in s.labels.items()}
+
+
+def _named(file: ScoreFile, table: LabelTable) -> ScoreFile:
+    """A bare matrix, with the tasks that its size implies."""
+    by_width = {sum(len(task.labels) for task in tasks): tasks for tasks in table.layouts}
+    rows, width = file.values.shape
+    if rows != len(table.rows) or width not in by_width:
+        sizes = " or ".join(f"{len(table.rows):,} × {n}" for n in by_width)
+        raise ManetError(
+            f"{file.path} is a bare {rows:,} × {width} matrix, and {table.path} takes "
+            f"{sizes or 'none'}. Give it a header and key columns, as in a run's scores.csv."
+        )
+    # The challenge's layout holds a tenth of valence, arousal and dominance.
+    scale = [10 - 9 * task.multi_label for task in by_width[width] for _ in task.labels]
+    return replace(file, tasks=by_width[width], values=file.values * scale)
+
+
+def _shared_tasks(files: Sequence[ScoreFile]) -> list[Task]:
+    by_name = [{plain(task.name): task for task in file.tasks} for file in files]
+    shared = [name for name in by_name[0] if all(name in other for other in by_name)]
+    if not shared:
+        held = [f"{file.path} has {', '.join(task.name for task in file.tasks)}" for file in files]
+        raise ManetError(f"These scores have no task in common: {first_few(held, 5, '; ')}.")
+    for file, own in zip(files, by_name, strict=True):
+        for name in shared:
+            if set(map(plain, own[name].labels)) != set(map(plain, by_name[0][name].labels)):
+                raise ManetError(f"{file.path} and {files[0].path} have other {name} labels.")
+    return [by_name[0][name] for name in shared]
+
+
+def _match(file: ScoreFile, samples: list[Sample], wanted: list[int]) -> list[tuple[int, int]]:
+    """Pairs of a sample and its row of scores."""
+    if file.keys is None:
+        return [(i, i) for i in wanted]
+    first: dict[Key, int] = {}
+    ranges: dict[tuple[str, int | None], list[int]] = {}
+    for row, key in enumerate(file.keys):
+        if first.setdefault(key, row) == row:
+            ranges.setdefault(key[:2], []).append(row)
+        elif not np.allclose(file.values[row], file.values[first[key]], atol=0.01):
+            raise ManetError(f"{file.path} scores {key[0]} twice, differently.")
+    pairs, missing = [], []
+    for i in wanted:
+        sample = samples[i]
+        if sample.key in first:
+            pairs.append((i, first[sample.key]))
+        elif sample.optional:
+            # As in training, a BoME row takes BoLD's ranges, and its clip may be absent.
+            pairs += [(i, row) for row in ranges.get(sample.key[:2], [])]
+        else:
+            missing.append(sample)
+    if missing or not pairs:
+        example = missing[0] if missing else samples[wanted[0]]
+        raise ManetError(
+            f"{file.path} has no scores for {len(missing or wanted):,} of {len(wanted):,} rows, "
+            f"such as {example.origin} ({example.name}). Is it of another split?"
+        )
+    return pairs
+
+
+def _scored_as(sample: Sample, file: ScoreFile, row: int) -> Sample:
+    if file.keys is None or sample.key == file.keys[row]:
+        return sample
+    return replace(sample, start=file.keys[row][2], end=file.keys[row][3])
+
+
+def _scores(file: ScoreFile, task: Task) -> np.ndarray:
+    """(rows, classes) in the task's order. Anything outside 0 to 1 marks them as logits."""
+    columns = [(plain(own.name), plain(label)) for own in file.tasks for label in own.labels]
+    values = file.values[:, [columns.index((plain(task.name), plain(x))) for x in task.labels]]
+    if task.kind == "regression" or (values.min() >= 0 and values.max() <= 1 + 1e-4):
+        return values
+    return expit(values) if task.multi_label else softmax(values, axis=1)
