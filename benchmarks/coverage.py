@@ -7,9 +7,9 @@ scores. The truth is the metric on 5,000 films.
 from argparse import ArgumentParser
 
 import numpy as np
-from joblib import Parallel, delayed
 from scipy.special import ndtri
 
+from manet.evaluation import intervals
 from manet.evaluation.intervals import Estimate, Interval, difference
 from manet.evaluation.metrics import evaluate
 from manet.evaluation.ranking import ap_and_auc
@@ -81,11 +81,12 @@ def main() -> None:
     parser.add_argument("--films", type=int, nargs="+", default=[5, 15, 60])
     parser.add_argument("--trials", type=int, default=400)
     args = parser.parse_args()
+    intervals.DRAWS = 200  # Five times quicker; the noise in the ends costs little coverage.
     base = truth(SKILL)
     gain = (truth(SKILL + GAIN) - base)[:, 0].mean()
     print(f"True mAP {base[:, 0].mean():.2f}, mAR {base[:, 1].mean():.2f}, difference {gain:.2f}")
     for films in args.films:
-        trials = Parallel(-1)(delayed(trial)(films, i, base, gain) for i in range(args.trials))
+        trials = [trial(films, seed, base, gain) for seed in range(args.trials)]
         for name in trials[0]:
             print(f"{films:3} films  {name:<36}{100 * np.mean([t[name] for t in trials]):5.1f}%")
 

@@ -107,6 +107,10 @@ def test_the_log_has_the_eta_and_the_rows_left_out(run):
     ]
 
 
+def test_the_saved_config_sends_no_later_run_to_this_ones_logs(run):
+    assert "save_dir" not in (run / "config.py").read_text()
+
+
 def test_best_is_the_epoch_that_tensorboard_shows_best(run):
     events = EventAccumulator(str(next(run.glob("*/vis_data/events*")))).Reload()
     best = max(events.Scalars("emotion/mAP"), key=lambda event: event.value)

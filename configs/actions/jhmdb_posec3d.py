@@ -14,4 +14,4 @@ train_dataloader = dict(batch_size=16)
 val_dataloader = dict(batch_size=8)
 
 optim_wrapper = dict(optimizer=dict(type="AdamW", lr=2e-3, weight_decay=0.05, fused=True))
-train_cfg = dict(max_epochs=20)
+train_cfg = dict(max_epochs=15)

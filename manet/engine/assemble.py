@@ -1,6 +1,7 @@
 """From a config to checked data, a model and a runner."""
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -69,7 +70,8 @@ def build_runner(cfg: Config, parts: Parts, place: Place, **loops: Any) -> Manet
         experiment_name=f"{Path(cfg.filename).stem}_{uuid4().hex[:6]}",
         cfg=cfg,
         launcher=launcher,
-        **{key: cfg[key] for key in PASSED_ON if key in cfg},
+        # Copies, or the runner would write this run's name and folder into the saved config.
+        **{key: deepcopy(cfg[key]) for key in PASSED_ON if key in cfg},
         **loops,
     )
     parts.checkpoint = None  # The runner frees it once it has loaded it.

@@ -12,7 +12,7 @@ from mmengine.config import Config
 
 from manet.datasets.bome import ELEMENTS, BoME
 from manet.datasets.dataset import Draw, SampleDataset, read_split
-from manet.datasets.footage import locate
+from manet.datasets.footage import Footage, locate
 from manet.datasets.frames import SpreadFrames
 from manet.datasets.sample import Sample
 from manet.engine.config import PathLike, load_config, tasks_of
@@ -96,20 +96,20 @@ def strips(
     chosen = [scored[i] for i in np.random.default_rng(seed).permutation(len(scored))[:rows]]
 
     drawn = []
-    for sample in chosen:
+    located = locate(chosen, TubeSettings(keep_aspect=True), None)
+    for sample, footage in zip(chosen, located, strict=True):
+        if isinstance(footage, ManetError):
+            raise ManetError(f"{sample.origin}: {footage}")
         lines = _true_lines(sample, tasks)
         for name, run, keys in zip(run_names(paths), joined, by_key, strict=True):
             lines += [(name, "black"), *_predicted_lines(run, keys[sample.key])]
-        drawn.append(Strip(_title(sample), _frames(sample), lines))
+        drawn.append(Strip(_title(sample), _frames(footage), lines))
     frame_strips(Path(out), drawn)
     print(f"Wrote {out}.")
     return Path(out)
 
 
-def _frames(sample: Sample) -> list[np.ndarray]:
-    (footage,) = locate([sample], TubeSettings(keep_aspect=True), None)
-    if isinstance(footage, ManetError):
-        raise ManetError(f"{sample.origin}: {footage}")
+def _frames(footage: Footage) -> list[np.ndarray]:
     with footage.open() as (length, read):
         positions = SpreadFrames(5).test(length)[0].tolist()
         images = dict(read(set(positions)))

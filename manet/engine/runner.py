@@ -42,7 +42,6 @@ class ManetRunner(Runner):
         return MMDistributedDataParallel(
             module=model,
             device_ids=[self.device] if self.device.type == "cuda" else None,
-            broadcast_buffers=False,
             find_unused_parameters=self.cfg.get("find_unused_parameters", False),
         )
 

@@ -8,6 +8,7 @@ from typing import Any
 from mmengine.config import Config
 from mmengine.dist import broadcast_object_list, is_main_process
 from mmengine.evaluator import Evaluator
+from mmengine.hooks import SyncBuffersHook
 
 from manet.engine.assemble import build_loader, build_parts, build_runner
 from manet.engine.checkpoint import Checkpoint, storable
@@ -61,7 +62,9 @@ def train(
             "preprocessing": {key: cfg.dataset.get(key) for key in PREPROCESSING},
             "frame_rate": parts.datasets["train"].frame_rate(),
         }
-        for hook in (SeedStepHook(), WholeEpochsHook(), FiniteLossHook(), SaveHook(spec)):
+        # Batch norm's statistics are averaged, so that every rank validates the model that is saved.
+        hooks = SeedStepHook(), WholeEpochsHook(), FiniteLossHook(), SyncBuffersHook()
+        for hook in (*hooks, SaveHook(spec)):
             runner.register_hook(hook)
         if is_main_process() and Path(cfg.filename).resolve() != (folder / "config.py").resolve():
             with atomic(folder / "config.py") as scratch:

@@ -11,14 +11,14 @@ from manet.registry import MODELS
 
 
 def heatmaps(joints: Tensor, size: int, sigma: float) -> Tensor:
-    """(..., 3) x, y in fractions and confidence -> (..., size, size) Gaussians of that height."""
-    centres = joints[..., :2, None] * size
-    pixels = torch.arange(size, device=joints.device)
+    """(..., J, 3) x, y in fractions and confidence -> (..., size, size, J) Gaussians that high."""
+    centres = joints[..., :2].transpose(-1, -2)[..., None, :] * size
+    pixels = torch.arange(size, device=joints.device)[:, None]
     # The published weights saw each Gaussian cut off at these pixels.
     near = (pixels >= (centres - 3 * sigma).trunc()) & (pixels <= (centres + 3 * sigma).trunc())
     # A Gaussian is the outer product of a row and a column: 2 × size exponentials, not size².
-    across, down = ((-(((pixels - centres) / sigma) ** 2) / 2).exp() * near).unbind(-2)
-    return (down * joints[..., 2:])[..., :, None] * across[..., None, :]
+    across, down = ((-(((pixels - centres) / sigma) ** 2) / 2).exp() * near).contiguous().unbind(-3)
+    return (down * joints[..., None, :, 2]).unsqueeze(-2) * across.unsqueeze(-3)
 
 
 @MODELS.register_module()
@@ -33,5 +33,6 @@ class HeatmapPreprocessor(BaseDataPreprocessor):
 
     def forward(self, data: dict[str, Any], training: bool = False) -> dict[str, Any]:
         data = self.cast_data(data)
-        joints = data["inputs"].transpose(1, 2).index_select(1, self.order)
-        return {**data, "inputs": heatmaps(joints, self.size, self.sigma)}
+        maps = heatmaps(data["inputs"].index_select(2, self.order), self.size, self.sigma)
+        # Channels stay last in memory, where convolutions are quicker.
+        return {**data, "inputs": maps.permute(0, 4, 1, 2, 3)}

@@ -29,7 +29,9 @@ def curves(
     known = [name for task in tasks for name in (task.name, *task.labels)]
     for name in classes:
         if plain(name) not in map(plain, known):
-            raise ManetError(f"'{name}' is not a class of these runs.{did_you_mean(name, known)}")
+            raise ManetError(
+                f"'{name}' is not a class that every run scores.{did_you_mean(name, known)}"
+            )
     wanted, panels = set(map(plain, classes or known)), {}
     for task in tasks:
         for i, truth in enumerate(label_matrix(joined[0].samples, task).T):

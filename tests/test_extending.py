@@ -1,0 +1,63 @@
+"""The examples in docs/extending.md, as they are written there."""
+
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import NARROW, write_video
+
+import manet
+
+ROOT = Path(__file__).parents[1]
+SMALL = {
+    "model.backbone.pretrained": None,
+    "dataset.tube.size": 32,
+    "dataset.crop.size": 32,
+    "dataset.frames.length": 4,
+    "train_cfg.max_epochs": 1,
+    "train_dataloader": dict(batch_size=32, num_workers=0),
+    "val_dataloader": dict(batch_size=32, num_workers=0),
+}
+SMALL_SWIN = {**SMALL, "model.backbone.arch": {"_delete_": True, **NARROW}}
+
+
+@pytest.fixture
+def page(tmp_path):
+    """A copy of configs/, with each block of the page saved under the name in its first line."""
+    shutil.copytree(ROOT / "configs", tmp_path, dirs_exist_ok=True)
+    (tmp_path / "annotations").mkdir()
+    text = (ROOT / "docs/extending.md").read_text()
+    for name, content in re.findall(r"```\w*\n# (\S+)\n(.*?)```", text, re.DOTALL):
+        (tmp_path / name).write_text(content)
+    return tmp_path
+
+
+def trained(config, root, options):
+    return manet.train(config, data_root=root, work_dir=config.parent / "run", cfg_options=options)
+
+
+def test_another_mmaction2_backbone(page, synthetic):
+    pytest.importorskip("mmaction")
+    model = manet.load_model(trained(page / "x3d.py", synthetic, SMALL))
+    assert type(model.backbone.net).__name__ == "X3D"
+    assert model.heads["emotion"].fc.weight.shape == (26, 432)
+
+
+def test_own_parts_are_found_beside_the_config_and_train(page, synthetic):
+    model = manet.load_model(trained(page / "my_manet.py", synthetic, SMALL_SWIN))
+    assert model.fusion.gate != 0 and model.heads["emotion"].criterion.gamma == 1
+
+
+def test_own_labels_of_every_kind(page):
+    for name in ("anna/1", "anna/2", "ben/1"):
+        write_video(page / f"videos/{name}.mp4", np.full((8, 32, 32, 3), len(name), np.uint8))
+    shutil.copy(page / "annotations/train.csv", page / "annotations/val.csv")
+    last = trained(page / "my_study.py", page, SMALL_SWIN)
+    metrics = manet.test(page / "run/config.py", last)
+    assert list(metrics) == ["mood/mAP", "mood/mAR", "posture/top1", "rating/mR2"]
+    energy = np.loadtxt(page / "run/scores.csv", delimiter=",", skiprows=1, usecols=-1)
+    assert metrics["rating/mR2"] == pytest.approx(
+        100 * (1 - ((energy[:2] - (2, 6.5)) ** 2).mean() / 2.25**2), abs=1e-3
+    )
