@@ -70,6 +70,12 @@ def test_a_bare_matrix_is_taken_in_the_tables_order(separator, val, tmp_path):
     assert manet.score(path, labels=val)["emotion/mAP"] == mean_ap(LOGITS[0])
 
 
+@pytest.mark.parametrize("scores", [100 * expit(LOGITS[0]), 50 * LOGITS[0]], ids=["%", "huge"])
+def test_scores_on_any_scale_keep_their_ranks(scores, val, tmp_path):
+    path = write(tmp_path / "s.csv", [[*row, ""] for row in scores])
+    assert manet.score(path, labels=val)["emotion/mAP"] == mean_ap(LOGITS[0])
+
+
 def test_an_ensemble_averages_probabilities_and_can_be_scored_again(val, tmp_path):
     files = write(tmp_path / "a.csv", LOGITS[0]), keyed(tmp_path / "b.csv", LOGITS[1])
     metrics = manet.score(*files, labels=val, out=tmp_path / "both")

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from unicodedata import normalize
 
 from manet.datasets.labels import read_labels, tasks_in
 from manet.datasets.sample import Key, Reading, Sample
@@ -56,7 +57,7 @@ class OwnTable:
         return [self._sample(root, row, found, has_joints) for row in rows]
 
     def _sample(self, root: Path, row: Row, tasks: list[Task], has_joints: bool) -> Sample:
-        video, person, start, end = key_of(row)
+        video, (_, person, start, end) = row.path("video"), key_of(row)
         if not Path(video).name:
             raise row.error(f"'{video}' is not the name of a video.")
         joints = row.path("joints") if row.text("joints") else Path(video).with_suffix(".npy")
@@ -75,4 +76,4 @@ class OwnTable:
 
 def key_of(row: Row) -> Key:
     person, start, end = map(row.optional_integer, ("person", "start_frame", "end_frame"))
-    return row.path("video"), person, start or 0, end
+    return normalize("NFC", row.path("video")), person, start or 0, end

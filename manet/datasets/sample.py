@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol
+from unicodedata import normalize
 
 import numpy as np
 
@@ -33,8 +34,8 @@ class Sample:
 
     @property
     def key(self) -> Key:
-        """What joins scores to labels."""
-        return self.name, self.person, self.start, self.end
+        """What joins scores to labels. A Mac spells accents in file names another way."""
+        return normalize("NFC", self.name), self.person, self.start, self.end
 
     def track(self, tracks: Mapping[int, Track]) -> Track:
         """This person in this range, out of everybody in the joints file."""

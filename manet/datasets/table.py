@@ -118,7 +118,7 @@ def read_matrix(path: Path) -> list[Row]:
     # A comma beside another separator is a decimal one.
     separator = next((s for s in ";\t|, " if s in last.strip()), ",")
     lines = _split(path, text, separator)
-    width = len(lines[-1][1]) if lines else 0
+    width = max((i + 1 for _, cells in lines[-1:] for i, c in enumerate(cells) if c), default=0)
     lines = list(
         dropwhile(
             lambda line: not any(map(_is_number, line[1])) and sum(map(bool, line[1])) < width,

@@ -15,6 +15,8 @@ from manet.results.predictions import LABELS, Predictions
 from manet.results.score_file import ScoreFile, read_scores
 from manet.tasks import Task
 
+LARGEST_LOGIT = 20  # Far beyond this, the sigmoid would tie scores that differ.
+
 
 def join(paths: Sequence[Path], labels: str | Path | None) -> list[Predictions]:
     """Each file's scores for the same samples, in the table's order, and the tasks all share.
@@ -48,7 +50,7 @@ def join(paths: Sequence[Path], labels: str | Path | None) -> list[Predictions]:
         Predictions(
             [_scored_as(samples[i], file, row) for i, row in match],
             {task.name: task for task in tasks},
-            {task.name: _scores(file, task)[[row for _, row in match]] for task in tasks},
+            {task.name: _scores(file, task, [row for _, row in match]) for task in tasks},
         )
         for file, match in zip(files, matches, strict=True)
     ]
@@ -128,10 +130,14 @@ def _scored_as(sample: Sample, file: ScoreFile, row: int) -> Sample:
     return replace(sample, start=file.keys[row][2], end=file.keys[row][3])
 
 
-def _scores(file: ScoreFile, task: Task) -> np.ndarray:
-    """(rows, classes) in the task's order. Anything outside 0 to 1 marks them as logits."""
+def _scores(file: ScoreFile, task: Task, rows: list[int]) -> np.ndarray:
+    """(rows, classes) in the task's order, with a class's scores as probabilities."""
     columns = [(plain(own.name), plain(label)) for own in file.tasks for label in own.labels]
-    values = file.values[:, [columns.index((plain(task.name), plain(x))) for x in task.labels]]
-    if task.kind == "regression" or (values.min() >= 0 and values.max() <= 1 + 1e-4):
+    order = [columns.index((plain(task.name), plain(label))) for label in task.labels]
+    values = file.values[np.ix_(rows, order)]
+    if task.kind == "regression":
         return values
-    return expit(values) if task.multi_label else softmax(values, axis=1)
+    if values.min() >= 0:  # Percentages and sums keep their ranks too.
+        return values / max(values.max(), 1)
+    logits = values / max(values.max() / LARGEST_LOGIT, 1)
+    return expit(logits) if task.multi_label else softmax(logits, axis=1)
