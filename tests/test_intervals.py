@@ -53,6 +53,11 @@ def test_a_perfect_score_is_not_certain():
     assert top1(np.zeros((12, 1), bool)).interval == pytest.approx((0, 0, 100 - 100 * exact.low))
 
 
+def test_three_clips_do_not_prove_a_difference():
+    found = difference([top1(np.zeros((3, 1), bool))], [top1(np.ones((3, 1), bool))])
+    assert found.low < 0 and found.value == found.high == 100
+
+
 def test_two_films_give_no_interval():
     assert top1(films(0, 2)).interval[1:] == (None, None)
 

@@ -17,6 +17,7 @@ import manet
 from manet import ManetError
 from manet.datasets.batches import EpochSampler
 from manet.datasets.bome import TRAIN_TABLE
+from manet.engine.launch import _read_slurm
 
 TOOLS = Path(__file__).parents[1] / "tools"
 TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2"]
@@ -157,6 +158,15 @@ def test_resuming_loses_no_accumulated_gradient(config, tmp_path):
 
     train(tmp_path / "a", 1)
     assert_same_step(train(tmp_path / "a", 2), train(tmp_path / "b", 2))
+
+
+def test_a_slurm_task_that_sees_one_gpu_calls_it_the_first(monkeypatch):
+    names = ("PROCID", "LOCALID", "STEP_NUM_TASKS", "STEP_NODELIST", "JOB_ID", "STEP_ID")
+    monkeypatch.setattr(os, "environ", {"MASTER_ADDR": "n"} | {f"SLURM_{n}": "3" for n in names})
+    for gpus, index in ((1, "0"), (4, "3")):
+        monkeypatch.setattr(torch.cuda, "device_count", lambda count=gpus: count)
+        _read_slurm()
+        assert (os.environ["RANK"], os.environ["LOCAL_RANK"]) == ("3", index)
 
 
 def test_several_slurm_tasks_do_not_overwrite_each_other_unasked(config, monkeypatch):

@@ -215,6 +215,18 @@ def test_a_failed_write_keeps_the_last_checkpoint(run, synthetic, tmp_path, monk
     assert not list(tmp_path.glob("*.partial"))
 
 
+def test_a_test_neither_changes_the_inputs_nor_replaces_another_split_unasked(run, tmp_path):
+    (longer := tmp_path / "longer.py").write_text(
+        f"_base_ = {str(run / 'config.py')!r}\ndataset = dict(frames=dict(length=12))"
+    )
+    with pytest.raises(ManetError, match=r"frames\.length is 8 there, and 12"):
+        manet.test(longer, run / "last.pth")
+    asked = dict(work_dir=tmp_path, cfg_options={"dataset.frames.length": 12})
+    assert "lma/mAP" in manet.test(longer, run / "last.pth", **asked)
+    with pytest.raises(ManetError, match="holds the scores of val"):
+        manet.test(longer, run / "last.pth", split="test", **asked)
+
+
 def test_a_run_is_not_overwritten_unasked(run, synthetic):
     with pytest.raises(ManetError, match="--resume"):
         train(synthetic, run)

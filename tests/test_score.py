@@ -124,6 +124,7 @@ def test_an_own_table_tells_the_kind_of_each_task(tmp_path):
         (lambda path: write(path, LOGITS[0] * np.nan), "line 1|header|no rows"),
         (lambda path: keyed(path, LOGITS[0], range(1, 60)), "no scores for 1 of 60 rows.*line 1"),
         (lambda path: write(path, [["video", "x/y"], ["a.mp4", 1]]), "no columns for x"),
+        (lambda path: write(path, np.c_[expit(LOGITS[0]), np.full((60, 3), 5)]), "29 columns"),
         (lambda path: path.parent, "Run `manet test`"),
     ],
 )
@@ -134,19 +135,50 @@ def test_scores_that_do_not_fit_are_refused(make, message, val, tmp_path):
 
 def test_compare_takes_folders_of_seeds_and_tells_real_from_unclear(val, tmp_path, capsys):
     for name, i in (("a/0", 0), ("a/1", 1), ("<b>|/0", 2), ("<b>|/1", 2)):
-        keyed(tmp_path / name / "scores.csv", LOGITS[i])
+        keyed(tmp_path / name / "scores.csv", LOGITS[i] + int(name[-1]))
+    manet.score(tmp_path / "a", labels=val, out=tmp_path / "a/ensemble")
     found = manet.compare(tmp_path / "a", tmp_path / "<b>|", labels=val)
     each = [100 * average_precision_score(TRUTH, logits, average=None) for logits in LOGITS]
     gains = each[2] - (each[0] + each[1]) / 2
     assert found["emotion/mAP"].value == pytest.approx(gains.mean())
     assert found["emotion/Doubt/Confusion/AP"].value == pytest.approx(gains[11])
     printed = capsys.readouterr().out
-    assert r"\<b\>\|, 2 runs" in printed and "a, 2 runs" in printed
+    assert r"\<b\>\|/1" in printed and printed.count("- A: ") == 2
     row = next(line for line in printed.splitlines() if line.startswith("| emotion/mAR"))
     assert row.split("|")[-2].strip() == "B"
 
     assert main(["compare", f"{tmp_path}/a/*0", f"{tmp_path}/a/1", "--labels", str(val)]) == 0
     assert "unclear" in next(x for x in capsys.readouterr().out.splitlines() if "mAP" in x)
+
+
+def test_a_side_is_exactly_its_distinct_tested_seeds(val, tmp_path):
+    first, _ = (keyed(tmp_path / f"a/{seed}/scores.csv", LOGITS[0]) for seed in (0, 1))
+    with pytest.raises(ManetError, match="not two seeds"):
+        manet.compare(tmp_path / "a", first, labels=val)
+    write(tmp_path / "a/2/last.pth", [])
+    with pytest.raises(ManetError, match=r"no scores\.csv in .*2\. Run"):
+        manet.compare(tmp_path / "a", first, labels=val)
+    keyed(tmp_path / "a/scores.csv", LOGITS[1])
+    with pytest.raises(ManetError, match="holds others too"):
+        manet.compare(tmp_path / "a", first, labels=val)
+
+
+def test_runs_are_compared_on_the_rows_that_they_share(val, tmp_path):
+    manet.score(keyed(tmp_path / "s.csv", LOGITS[0]), labels=val, out=tmp_path / "a")
+    matrix = write(tmp_path / "bare.csv", LOGITS[0])
+    assert manet.compare(matrix, tmp_path / "a")["emotion/mAP"].value == 0
+    val.write_text(val.read_text().split("\n", 10)[-1])
+    manet.score(keyed(tmp_path / "s.csv", LOGITS[2]), labels=val, out=tmp_path / "b")
+    a, b = (100 * average_precision_score(TRUTH[10:], LOGITS[i][10:]) for i in (0, 2))
+    assert manet.compare(tmp_path / "a", tmp_path / "b")["emotion/mAP"].value == pytest.approx(
+        b - a
+    )
+
+
+def test_negative_class_names_are_not_their_opposites(tmp_path):
+    table = write(tmp_path / "mine.csv", [["video", "v"], ["a", -1], ["b", 1]])
+    path = write(tmp_path / "s.csv", [["video", "v/-1", "v/1"], ["a", 0.8, 0.2], ["b", 0.7, 0.3]])
+    assert manet.score(path, labels=table) == {"v/top1": 50}
 
 
 def test_runs_with_other_labels_are_not_compared(val, tmp_path):

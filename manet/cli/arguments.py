@@ -58,7 +58,7 @@ COMMANDS = {
     "curves": ("draw precision against recall", ("runs", "--labels", "--classes", "--out")),
     "strips": (
         "draw frames with their true and predicted labels",
-        ("config", "runs", "--data-root", "--cfg-options", "--rows", "--out"),
+        ("config", "runs", "--data-root", "--cfg-options", "--labels", "--rows", "--out"),
     ),
 }
 

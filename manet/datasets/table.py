@@ -19,7 +19,8 @@ SEPARATORS = ",;\t|"
 @lru_cache(maxsize=4096)
 def plain(name: str) -> str:
     """A column or class name without its letter case, spaces, hyphens and slashes."""
-    return re.sub(r"[\s_/-]+", "_", name.strip().casefold())
+    signed = re.sub(r"(?<![^\s/:])-(?=\d)", "\N{MINUS SIGN}", name.strip().casefold())
+    return re.sub(r"[\s_/-]+", "_", signed)
 
 
 @dataclass(frozen=True)

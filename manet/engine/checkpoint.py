@@ -5,7 +5,7 @@ describes each.
 """
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,7 @@ FREE_TO_DIFFER = {
     "bridge_loss", "columns", "drop_path_rate", "dropout", "frozen_stages", "loss", "loss_weight",
     "norm_eval", "precision", "with_cp",
 }  # fmt: skip
+ONE_PHASE_ONLY = {"area", "aspect", "flip", "test_length", "test_mirror", "test_size", "test_views"}
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,23 @@ class Checkpoint:
     def require_same_model(self, config: Mapping[str, Any]) -> None:
         """Shapes do not show everything: fusion has no weights, and labels can be reordered."""
         stored, given = (dict(_leaves(_essentials(m))) for m in (self.spec["model"], config))
+        self._require_same(stored, given, "holds another model")
+
+    def require_same_inputs(self, dataset: Mapping[str, Any], changed: Collection[str]) -> None:
+        """A test sees frames as the training did, apart from keys `changed` on purpose."""
+        trained = self.spec["preprocessing"]
+        inputs = trained, {key: dataset.get(key) for key in trained}
+        stored, given = (
+            {
+                key: value
+                for key, value in _leaves(_without(storable(each), ONE_PHASE_ONLY), "dataset")
+                if not key.startswith(tuple(changed))
+            }
+            for each in inputs
+        )
+        self._require_same(stored, given, "was trained on other inputs")
+
+    def _require_same(self, stored: dict[str, Any], given: dict[str, Any], fault: str) -> None:
         differences = [
             f"  {key} is {stored.get(key)} there, and {given.get(key)} in the config"
             for key in sorted(stored.keys() | given.keys())
@@ -71,7 +89,7 @@ class Checkpoint:
         if differences:
             listed = first_few(differences, separator="\n")
             raise ManetError(
-                f"{self.path} holds another model than the config describes:\n{listed}\n"
+                f"{self.path} {fault} than the config describes:\n{listed}\n"
                 "Use the config.py that training left in its work dir."
             )
 

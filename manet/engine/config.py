@@ -82,7 +82,11 @@ def _import_custom_modules(cfg: Config) -> None:
     """From anywhere on Python's path, or else from the current folder or the config's."""
     if not (custom := cfg.get("custom_imports")):
         return
-    folders = (str(folder.resolve()) for folder in (Path.cwd(), Path(cfg.filename).parent))
+    # Recorded, so that the config.py in a work dir finds them too.
+    folders = (
+        str(Path.cwd()),
+        cfg.setdefault("config_folder", str(Path(cfg.filename).resolve().parent)),
+    )
     sys.path += [folder for folder in folders if folder not in sys.path]
     try:
         import_modules_from_strings(**custom)

@@ -2,6 +2,7 @@
 
 import atexit
 import os
+import socket
 import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -59,9 +60,12 @@ def in_turns(work: Callable[[], Result]) -> Result:
     if not dist.is_initialized():
         return work()
     group: Any = dist.new_group(backend="gloo", timeout=PATIENCE)
-    own_turn = 0 if dist.get_rank() == 0 else 1 if os.environ.get("LOCAL_RANK") == "0" else 2
+    hosts: list[Any] = [None] * dist.get_world_size()
+    dist.all_gather_object(hosts, socket.gethostname(), group)
+    rank = dist.get_rank()
+    own_turn = 0 if rank == 0 else 1 if hosts.index(hosts[rank]) == rank else 2
     for turn in range(3):
-        errors: list[Any] = [None] * dist.get_world_size()
+        errors: list[Any] = [None] * len(hosts)
         error = None
         if turn == own_turn:
             try:
@@ -99,7 +103,8 @@ def _read_slurm() -> None:
         raise ManetError("--launcher slurm needs srun: srun python tools/train.py ...")
     env.update(
         RANK=env["SLURM_PROCID"],
-        LOCAL_RANK=env["SLURM_LOCALID"],
+        # Slurm can show each task only its own GPU, and mmengine takes this for that GPU's index.
+        LOCAL_RANK="0" if torch.cuda.device_count() == 1 else env["SLURM_LOCALID"],
         WORLD_SIZE=env["SLURM_STEP_NUM_TASKS"],
     )
     if "MASTER_ADDR" not in env:
@@ -123,8 +128,7 @@ def _device(name: str | None, local_rank: int | None = None) -> torch.device:
     if device.index is not None and local_rank is not None:
         raise ManetError("With a launcher, choose GPUs by CUDA_VISIBLE_DEVICES, not by --device.")
     count = torch.cuda.device_count()
-    # Slurm can show each task only its own GPU.
-    index = device.index or (local_rank if local_rank and count > 1 else 0)
+    index = device.index or local_rank or 0
     if index >= count:
         raise ManetError(f"There is no cuda:{index}: PyTorch sees {count} GPUs.")
     torch.cuda.set_device(index)

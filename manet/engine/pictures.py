@@ -30,7 +30,7 @@ from manet.registry import MODELS, READERS, build
 from manet.results.curves import run_names
 from manet.results.join import join
 from manet.results.predictions import Predictions
-from manet.results.score_file import find_scores
+from manet.results.runs import find_scores
 from manet.tasks import Task
 from manet.video.tube import TubeSettings
 
@@ -77,6 +77,7 @@ def strips(
     config: PathLike,
     *runs: PathLike,
     out: PathLike = "strips.png",
+    labels: PathLike | None = None,
     split: str = "val",
     rows: int = 6,
     seed: int = 0,
@@ -87,7 +88,7 @@ def strips(
     if not 1 <= rows <= MOST_STRIPS or seed < 0:
         raise ManetError(f"--rows must be from 1 to {MOST_STRIPS}, and --seed 0 or more.")
     cfg, paths = load_config(config, cfg_options, data_root), find_scores(*runs)
-    joined = [join([path], None)[0] for path in paths]
+    joined = [join([path], labels)[0] for path in paths]
     by_key = [{sample.key: i for i, sample in enumerate(run.samples)} for run in joined]
     tasks = tasks_of(cfg)
     samples, _ = read_split(Path(cfg.dataset.root).expanduser(), cfg.dataset.sources, tasks, split)

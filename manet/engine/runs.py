@@ -19,6 +19,7 @@ from manet.engine.prepare import training_splits
 from manet.engine.scoring import TaskMetrics
 from manet.errors import ManetError, config_mistakes
 from manet.files import atomic
+from manet.results.runs import SCORES, source_of
 
 SCHEDULE = ("train_cfg", "optim_wrapper", "param_scheduler", "auto_scale_lr")
 PREPROCESSING = ("type", "tube", "frames", "crop")
@@ -62,7 +63,7 @@ def train(
             "preprocessing": {key: cfg.dataset.get(key) for key in PREPROCESSING},
             "frame_rate": parts.datasets["train"].frame_rate(),
         }
-        # Batch norm's statistics are averaged, so that every rank validates the model that is saved.
+        # Batch norm's statistics are averaged, so that all ranks validate the saved model.
         hooks = SeedStepHook(), WholeEpochsHook(), FiniteLossHook(), SyncBuffersHook()
         for hook in (*hooks, SaveHook(spec)):
             runner.register_hook(hook)
@@ -94,6 +95,11 @@ def test(
     cfg = load_config(config, cfg_options, data_root, cache_dir)
     stored = Checkpoint.read(checkpoint)
     folder = Path(work_dir or stored.path.parent / ("test" if split == "test" else ""))
+    stored.require_same_inputs(cfg.dataset, changed=cfg_options or ())
+    if (other := source_of(folder / SCORES).get("split", split)) != split:
+        raise ManetError(f"{folder} holds the scores of {other}. Choose another --work-dir.")
+    source = {key: stored.progress[key] for key in ("epoch", "seed")}
+    source |= {"split": split, "checkpoint": str(stored.path)}
     cfg.merge_from_dict({"work_dir": str(folder), "randomness.seed": stored.progress["seed"]})
     with launched(cfg, launcher, device) as place:
         parts = build_parts(cfg, [split], stored)
@@ -109,7 +115,7 @@ def test(
         runner.test()
         runner.visualizer.close()
         if metric.predictions:
-            runner.logger.info(metric.predictions.write(folder))
+            runner.logger.info(metric.predictions.write(folder, source))
         return _from_rank_0(metric.predictions.metrics if metric.predictions else {})
 
 

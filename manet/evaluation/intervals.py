@@ -71,7 +71,14 @@ def difference(first: Sequence[Estimate], second: Sequence[Estimate]) -> Interva
     pooled = sum(len(side) * side[:, 0].var() for side in sides) / max(seed_freedom, 1)
     seed_variance = pooled * (1 / len(first) + 1 / len(second))
     draws = sides[1].mean(axis=0) - sides[0].mean(axis=0)
-    return _interval(draws, first[0].groups, seed_variance, seed_freedom)
+    found = _interval(draws, first[0].groups, seed_variance, seed_freedom)
+    if found.low is None or max(np.ptp(side) for side in sides) > 1e-9:
+        return found
+    # Neither side moves, being all right or all wrong. This is Newcombe's sum of their bounds.
+    a, b = (np.array(side[0].interval) - side[0].value for side in (first, second))
+    return Interval(
+        found.value, found.value - math.hypot(a[2], b[1]), found.value + math.hypot(a[1], b[2])
+    )
 
 
 def _interval(

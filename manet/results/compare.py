@@ -10,7 +10,8 @@ from manet.evaluation.intervals import Estimate, Interval, difference
 from manet.evaluation.metrics import TaskResult
 from manet.evaluation.report import estimates, gaps, span
 from manet.results.join import join
-from manet.results.score_file import find_scores
+from manet.results.predictions import Predictions
+from manet.results.runs import find_scores, source_of
 
 Run = str | Path | Sequence[str | Path]
 Seeds = list[dict[str, Estimate]]
@@ -23,13 +24,17 @@ def compare(run_a: Run, run_b: Run, *, labels: str | Path | None = None) -> dict
     """
     named = [[run] if isinstance(run, str | Path) else list(run) for run in (run_a, run_b)]
     a, b = (find_scores(*side) for side in named)
-    results = [predictions.results for predictions in join([*a, *b], labels)]
+    joined = join([*a, *b], labels)
+    _refuse_copies(a, joined[: len(a)])
+    _refuse_copies(b, joined[len(a) :])
+    results = [predictions.results for predictions in joined]
     if not estimates(results[0]):
         raise ManetError(f"The rows of {a[0]} have no labels to compare the runs on.")
 
     lines = [
-        f"- {letter}: {_text(', '.join(map(str, side)))}, {len(files)} run{'s' * (len(files) > 1)}"
-        for letter, side, files in zip("AB", named, (a, b), strict=True)
+        f"- {letter}: {_text(_describe(path))}"
+        for letter, side in zip("AB", (a, b), strict=True)
+        for path in side
     ]
     lines += [
         f"- {_text(r.task.name)}: {r.rows:,} rows in {len(r.groups):,} groups" for r in results[0]
@@ -50,6 +55,30 @@ def compare(run_a: Run, run_b: Run, *, labels: str | Path | None = None) -> dict
     lines += ["About one class in 20 will seem to differ by chance alone."]
     print(*lines, sep="\n")
     return differences
+
+
+def _refuse_copies(paths: list[Path], seeds: list[Predictions]) -> None:
+    seen: dict[bytes, Path] = {}
+    for path, seed in zip(paths, seeds, strict=True):
+        content = b"".join(scores.tobytes() for scores in seed.scores.values())
+        if content in seen:
+            raise ManetError(
+                f"{seen[content]} and {path} hold the same scores, so they are not two seeds. "
+                "Give each run its own --seed."
+            )
+        seen[content] = path
+
+
+def _describe(path: Path) -> str:
+    source = source_of(path)
+    if "checkpoint" not in source:
+        return str(path)
+    checkpoint = Path(source["checkpoint"]).name
+    said = f"{path.parent}, {checkpoint} of epoch {source.get('epoch')}, seed {source.get('seed')}"
+    beside = path.with_name(checkpoint)
+    if beside.is_file() and beside.stat().st_mtime > path.stat().st_mtime:
+        said += " (OUTDATED: the checkpoint is newer, so test it again)"
+    return said + (" (picked on val, which flatters it)" if checkpoint == "best.pth" else "")
 
 
 def _class_estimates(results: list[TaskResult]) -> dict[str, Estimate]:

@@ -12,8 +12,7 @@ from manet.datasets.table import plain
 from manet.errors import ManetError, did_you_mean
 from manet.evaluation.plots import Curve, precision_recall
 from manet.results.join import join
-from manet.results.predictions import SCORES
-from manet.results.score_file import find_scores
+from manet.results.runs import SCORES, find_scores
 
 
 def curves(

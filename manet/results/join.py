@@ -11,11 +11,12 @@ from manet.datasets.sample import Key, Sample
 from manet.datasets.table import plain
 from manet.errors import ManetError, first_few
 from manet.results.label_table import LabelTable
-from manet.results.predictions import LABELS, Predictions
+from manet.results.predictions import Predictions
+from manet.results.runs import LABELS
 from manet.results.score_file import ScoreFile, read_scores
 from manet.tasks import Task
 
-LARGEST_LOGIT = 20  # Far beyond this, the sigmoid would tie scores that differ.
+LARGEST_LOGIT = 30  # Beyond this, the sigmoid would tie scores that differ.
 
 
 def join(paths: Sequence[Path], labels: str | Path | None) -> list[Predictions]:
@@ -31,21 +32,26 @@ def join(paths: Sequence[Path], labels: str | Path | None) -> list[Predictions]:
     # A table without any labels, as of a test split, still gives an ensemble its rows.
     if labelled := {name for sample in samples for name in sample.labels}:
         tasks = [task for task in tasks if task.name in labelled]
-    for other in others:
-        if _labels_by_key(other.samples(tasks)) != _labels_by_key(samples):
-            raise ManetError(f"{other.path} and {table.path} differ. Choose one with --labels.")
-
     wanted = [i for i, sample in enumerate(samples) if sample.labels or not labelled]
+    total = len(wanted)
+    for other in others:
+        # Runs can have left out different rows, such as those with joints but no video.
+        theirs = {sample.key: _label_bytes(sample) for sample in other.samples(tasks)}
+        wanted = [i for i in wanted if samples[i].key in theirs]
+        if not wanted or any(theirs[samples[i].key] != _label_bytes(samples[i]) for i in wanted):
+            raise ManetError(f"{other.path} and {table.path} differ. Choose one with --labels.")
     if not labelled and table.has_labels:
         raise ManetError(
             f"{table.path} has no columns for {' or '.join(task.name for task in tasks)}. Leave "
             f"--labels out to use the run's own {LABELS}."
         )
     matches = [_match(file, samples, wanted) for file in files]
-    if any([i for i, _ in match] != [i for i, _ in matches[0]] for match in matches):
+    shared = set(wanted).intersection(*({i for i, _ in match} for match in matches))
+    matches = [[(i, row) for i, row in match if i in shared] for match in matches]
+    if not shared or any([i for i, _ in m] != [i for i, _ in matches[0]] for m in matches):
         raise ManetError(f"{first_few(paths)} do not score the same rows of {table.path}.")
-    if left_out := len(wanted) - len({i for i, _ in matches[0]}):
-        print(f"{left_out:,} of {len(wanted):,} rows of {table.path} have no scores.")
+    if left_out := total - len(shared):
+        print(f"{left_out:,} of {total:,} rows of {table.path} lack scores, and are left out.\n")
     return [
         Predictions(
             [_scored_as(samples[i], file, row) for i, row in match],
@@ -62,8 +68,8 @@ def _labels_beside(paths: Sequence[Path]) -> list[Path]:
     return list(dict.fromkeys(found))
 
 
-def _labels_by_key(samples: list[Sample]) -> dict[tuple[Key, str], bytes]:
-    return {(s.key, name): vector.tobytes() for s in samples for name, vector in s.labels.items()}
+def _label_bytes(sample: Sample) -> dict[str, bytes]:
+    return {name: vector.tobytes() for name, vector in sample.labels.items()}
 
 
 def _named(file: ScoreFile, table: LabelTable) -> ScoreFile:
@@ -76,9 +82,15 @@ def _named(file: ScoreFile, table: LabelTable) -> ScoreFile:
             f"{file.path} is a bare {rows:,} × {width} matrix, and {table.path} takes "
             f"{sizes or 'none'}. Give it a header and key columns, as in a run's scores.csv."
         )
-    # The challenge's layout holds a tenth of valence, arousal and dominance.
-    scale = [10 - 9 * task.multi_label for task in by_width[width] for _ in task.labels]
-    return replace(file, tasks=by_width[width], values=file.values * scale)
+    tasks, values = by_width[width], file.values
+    if tasks[0].kind == "regression":
+        if np.abs(values[:, :3] - 0.55).max() > 0.75 or np.median(values[:, -3:]) > 1:
+            raise ManetError(
+                f"{file.path} has 29 columns, but not the challenge's: a tenth of valence, arousal "
+                "and dominance, then the 26 categories."
+            )
+        values = np.hstack([10 * values[:, :3], values[:, 3:]])
+    return replace(file, tasks=tasks, values=values)
 
 
 def _shared_tasks(files: Sequence[ScoreFile]) -> list[Task]:
@@ -138,6 +150,6 @@ def _scores(file: ScoreFile, task: Task, rows: list[int]) -> np.ndarray:
     if task.kind == "regression":
         return values
     if values.min() >= 0:  # Percentages and sums keep their ranks too.
-        return values / max(values.max(), 1)
+        return values / (1 if values.max() <= 1 + 1e-4 else max(values.max(), 100))
     logits = values / max(values.max() / LARGEST_LOGIT, 1)
     return expit(logits) if task.multi_label else softmax(logits, axis=1)

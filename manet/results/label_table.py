@@ -10,7 +10,7 @@ from manet.datasets.own_table import COLUMNS, OwnTable
 from manet.datasets.sample import Sample
 from manet.datasets.table import has_column, read_table
 from manet.results.predictions import score_columns
-from manet.results.score_file import ANY
+from manet.results.score_file import ANY, tasks_named
 from manet.tasks import Task
 
 EMOTION = Task("emotion", "multi_label", CATEGORIES)
@@ -27,6 +27,9 @@ class LabelTable:
             labels = [name for name in self.rows[0].cells if name and name not in COLUMNS]
             # A lone column may hold class names, and then nothing gives their order.
             self.layouts = [[Task("labels", "multi_label", labels)]] if len(labels) > 1 else []
+            self.layouts += [
+                [task] for task in tasks_named(self.rows[0].header) if task.multi_label
+            ]
         elif has_column(path, "vidID"):
             self.reader, self.rows = BoME(), bome_table(path)
             choices = (ELEMENTS, [name for name in ELEMENTS if name != "jump"])

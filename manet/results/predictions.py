@@ -13,9 +13,9 @@ from manet.datasets.sample import Sample, label_matrix
 from manet.evaluation.metrics import TaskResult, evaluate, with_ers
 from manet.evaluation.report import estimates, flatten, per_class_rows
 from manet.files import atomic, write_csv
+from manet.results.runs import LABELS, SCORES, SOURCE
 from manet.tasks import Task
 
-SCORES, LABELS = "scores.csv", "labels.csv"
 KEY_COLUMNS = ("video", "person", "start_frame", "end_frame", "group")
 MID_SCALE = 5.5  # BoLD's valence, arousal and dominance run from 1 to 10.
 
@@ -45,10 +45,11 @@ class Predictions:
     def metrics(self) -> dict[str, float]:
         return flatten(estimates(self.results))
 
-    def write(self, folder: Path) -> str:
+    def write(self, folder: Path, source: Mapping[str, object]) -> str:
         """Write every file, and say which."""
-        with atomic(folder / "metrics.json") as scratch:
-            scratch.write_text(json.dumps(self.metrics, indent=2) + "\n")
+        for name, content in (("metrics.json", self.metrics), (SOURCE, source)):
+            with atomic(folder / name) as scratch:
+                scratch.write_text(json.dumps(content, indent=2) + "\n")
         write_csv(folder / "per_class.csv", per_class_rows(self.results))
         self._write_table(folder / SCORES, self._score_cells())
         self._write_table(folder / LABELS, self._label_cells())

@@ -8,8 +8,7 @@ import numpy as np
 from manet.errors import ManetError
 from manet.evaluation.report import summary
 from manet.results.join import join
-from manet.results.predictions import LABELS, SCORES
-from manet.results.score_file import find_scores
+from manet.results.runs import LABELS, SCORES, find_scores
 
 
 def score(
@@ -26,5 +25,5 @@ def score(
         print(f"An ensemble of {len(paths)}: {', '.join(map(str, paths))}")
     print(summary(ensemble.results))
     if out is not None:
-        print(ensemble.write(Path(out)))
+        print(ensemble.write(Path(out), {"ensemble": list(map(str, paths))}))
     return ensemble.metrics

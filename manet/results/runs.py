@@ -1,0 +1,56 @@
+"""Finding the scores of runs, and the record of where each came from."""
+
+import glob
+import json
+from pathlib import Path
+from typing import Any
+
+from manet.errors import ManetError, first_few
+
+SCORES, LABELS, SOURCE = "scores.csv", "labels.csv", "source.json"
+
+
+def find_scores(*runs: str | Path) -> list[Path]:
+    """A run is a file, a tested run's folder, a folder of those, or a pattern for any of them."""
+    if not runs:
+        raise ManetError("Name at least one run, or one file of scores.")
+    return [path for run in runs for place in _expand(run) for path in _scores_in(place)]
+
+
+def source_of(scores: Path) -> dict[str, Any]:
+    """`split`, `checkpoint`, `epoch` and `seed`, or an `ensemble`'s files. Empty if unknown."""
+    path = scores.with_name(SOURCE)
+    if scores.name != SCORES or not path.is_file():
+        return {}
+    try:
+        return dict(json.loads(path.read_text(encoding="utf-8")))
+    except (TypeError, ValueError) as error:
+        raise ManetError(f"{path} is damaged. Delete it.") from error
+
+
+def _expand(run: str | Path) -> list[Path]:
+    places = [run] if Path(run).exists() else sorted(glob.glob(str(run)))  # noqa: PTH207
+    if not places:
+        raise ManetError(f"{run} does not exist.")
+    return [Path(place) for place in places]
+
+
+def _scores_in(place: Path) -> list[Path]:
+    if place.is_file():
+        return [place]
+    trained = sorted(path.parent for path in place.glob("*/last.pth"))
+    if (place / SCORES).is_file():
+        if trained:
+            raise ManetError(
+                f"{place} is a run, and holds others too. Name {place / SCORES} for the one, or "
+                f"'{place}/*/{SCORES}' for the others."
+            )
+        return [place / SCORES]
+    found = sorted(place.glob(f"*/{SCORES}"))
+    found = [path for path in found if "ensemble" not in source_of(path)]
+    untested = [folder for folder in trained if folder / SCORES not in found]
+    if untested or not found:
+        raise ManetError(
+            f"There is no {SCORES} in {first_few(untested or [place])}. Run `manet test` first."
+        )
+    return found
