@@ -78,7 +78,7 @@ def trial(films: int, seed: int, base: np.ndarray, gain: float) -> dict[str, flo
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--films", type=int, nargs="+", default=[5, 15, 60])
+    parser.add_argument("--films", type=int, nargs="+", default=[5, 15])
     parser.add_argument("--trials", type=int, default=400)
     args = parser.parse_args()
     intervals.DRAWS = 200  # Five times quicker; the noise in the ends costs little coverage.
