@@ -3,8 +3,10 @@
 import av
 import numpy as np
 import torch
+from scipy.io import savemat
 
 from manet.datasets.clips import ClipDataset
+from manet.pose.skeleton import JOINTS
 from manet.registry import MODELS
 from manet.tasks import Task
 
@@ -41,6 +43,31 @@ def write_joints(path, boxes):
         row[:8] = frame, person, left, top, 1, right, bottom, 1
     path.parent.mkdir(parents=True, exist_ok=True)
     np.save(path, table)
+
+
+def standing(frames=1):
+    """(frames, 18, 3): facing the camera, with a torso of 100 and the neck at (300, 200)."""
+    left = {
+        "nose": (0, -40), "neck": (0, 0), "left_eye": (5, -45), "left_ear": (12, -42),
+        "left_shoulder": (35, 0), "left_elbow": (35, 55), "left_wrist": (35, 105),
+        "left_hip": (20, 100), "left_knee": (20, 180), "left_ankle": (20, 260),
+    }  # fmt: skip
+    places = left | {name.replace("left", "right"): (-x, y) for name, (x, y) in left.items()}
+    pose = [(300 + places[name][0], 200 + places[name][1], 1.0) for name in JOINTS]
+    return np.tile(pose, (frames, 1, 1))
+
+
+def write_poses(path, joints):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    count = len(joints)
+    np.save(path, np.c_[np.arange(count), np.zeros(count), joints.reshape(count, -1)])
+
+
+def write_penn(path, action, train, joints, visibility=1):
+    """Penn Action's 13 joints: the head, then pairs with the right one first."""
+    x, y, _ = joints[:, [0, 2, 5, 3, 6, 4, 7, 8, 11, 9, 12, 10, 13]].transpose(2, 0, 1)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    savemat(path, dict(action=action, train=train, x=x, y=y, visibility=visibility + 0 * x))
 
 
 def own_dataset(root, table, tasks=MOOD, split="val", **options):

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from manet.errors import ManetError
-from manet.pose.skeleton import OTHER_SIDE
+from manet.pose.skeleton import mirrored
 from manet.registry import TRANSFORMS
 
 Render = Callable[[np.ndarray], np.ndarray]
@@ -93,4 +93,4 @@ class JointCrop(RandomCrop):
 
 
 def _mirrored(joints: np.ndarray) -> np.ndarray:
-    return joints[..., OTHER_SIDE, :] * (-1, 1, 1) + (1, 0, 0)
+    return mirrored(joints) + np.array((1, 0, 0))
