@@ -14,7 +14,7 @@ _HOMES = {
     "demo": "manet.engine.demo",
     "load_model": "manet.engine.checkpoint",
     "score": "manet.results.score",
-    "strips": "manet.engine.pictures",
+    "strips": "manet.engine.strips",
     "test": "manet.engine.runs",
     "train": "manet.engine.runs",
 }

@@ -13,13 +13,20 @@ def _child(parent: Registry, *modules: str) -> Registry:
     return Registry(parent.name, parent=parent, scope="manet", locations=list(modules))
 
 
+def _data(*modules: str) -> list[str]:
+    return [f"manet.datasets.{module}" for module in modules]
+
+
 MODELS = _child(root.MODELS, "manet.models")
-DATASETS = _child(root.DATASETS, "manet.datasets.clips", "manet.datasets.poses")
-TRANSFORMS = _child(root.TRANSFORMS, "manet.datasets.frames", "manet.datasets.crops")
+LOOPS = _child(root.LOOPS, "manet.engine.fit")
+DATASETS = _child(root.DATASETS, *_data("clips", "flow", "motion", "poses", "sequences"))
+TRANSFORMS = _child(root.TRANSFORMS, *_data("crops", "frames"))
 READERS = Registry(
     "reader",
     scope="manet",
-    locations=["manet.datasets.bold", "manet.datasets.bome", "manet.datasets.own_table"],
+    locations=_data(
+        "bold", "bome", "intervals", "own_table", "penn_action", "recordings", "skeleton_pickle"
+    ),
 )
 
 

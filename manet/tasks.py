@@ -4,9 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from manet.errors import ManetError, config_mistakes, did_you_mean
 
 KINDS = ("multi_label", "single_label", "regression")
+BACKGROUND = "background"  # The label that means "none of the others".
 
 
 @dataclass(frozen=True)
@@ -15,7 +18,7 @@ class Task:
 
     `columns` are the table columns that hold them. By default that is one column named after
     the task for a single-label task, and otherwise one column per label. `range` is the scale of
-    a regression's values.
+    a regression's values. A `notice` goes wherever the task's results do.
     """
 
     name: str
@@ -23,6 +26,7 @@ class Task:
     labels: Sequence[str]
     columns: Sequence[str] = ()
     range: Sequence[float] = (0, 1)
+    notice: str = ""
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:
@@ -44,6 +48,14 @@ class Task:
     @property
     def multi_label(self) -> bool:
         return self.kind == "multi_label"
+
+    @property
+    def background(self) -> int | None:
+        has_one = BACKGROUND in self.labels and len(self.labels) > 1 and self.kind != "regression"
+        return self.labels.index(BACKGROUND) if has_one else None
+
+    def one_hot(self, index: int) -> np.ndarray:
+        return (np.arange(len(self.labels)) == index).astype(np.float32)
 
     def index(self, label: str) -> int:
         if label not in self.labels:

@@ -19,6 +19,7 @@ class _CfgOptions(Action):
 RUN_IS = "a file of scores, a tested run's folder, a folder of seeds, or a quoted pattern"
 OPTIONS: dict[str, dict[str, Any]] = {
     "config": dict(help="a config file, or the name of a shipped one, such as manet_bold_bome"),
+    "which": dict(nargs="?", choices=("manet", "body-language"), default="manet"),
     "checkpoint": dict(help="the last.pth or best.pth that training left"),
     "runs": dict(nargs="+", metavar="RUN", help=RUN_IS),
     "run_a": dict(metavar="RUN_A", help=RUN_IS),
@@ -43,8 +44,8 @@ DATA = ("--data-root", "--cache-dir", "--cfg-options")
 RUN = ("--work-dir", "--device")
 COMMANDS = {
     "demo": (
-        "train and test a small MANet on generated data",
-        (*RUN, "--cache-dir", "--shuffle-labels"),
+        "train and test on generated data",
+        ("which", *RUN, "--cache-dir", "--shuffle-labels"),
     ),
     "train": (
         "train a config's model",

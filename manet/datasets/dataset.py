@@ -55,6 +55,7 @@ class SampleDataset(ABC, Generic[Content]):
                 self.left_out.append((sample, str(found)))
             else:
                 self.faults.append(f"{sample.origin}: {found}")
+        self.faults = list(dict.fromkeys(self.faults))  # A recording's steps share their faults.
 
     @abstractmethod
     def locate(self, samples: Sequence[Sample]) -> Sequence[Content | ManetError]:
@@ -71,10 +72,10 @@ class SampleDataset(ABC, Generic[Content]):
         return 0
 
     def frame_rate(self) -> float | None:
-        """The median over a spread of the videos, if there are any."""
-        some = [sample.video for sample in self.samples[:: max(1, len(self) // 15)]]
-        rates = [probe(video).rate for video in some if video.is_file()]
-        return float(median(rates)) if rates else None
+        """The median over a spread of the samples, if any has a rate or a video."""
+        some = self.samples[:: max(1, len(self) // 15)]
+        rates = [s.rate or float(probe(s.video).rate) for s in some if s.rate or s.video.is_file()]
+        return median(rates) if rates else None
 
     def __len__(self) -> int:
         return len(self.samples)

@@ -5,19 +5,36 @@ from collections.abc import Mapping
 import numpy as np
 
 from manet.datasets.table import Row, plain
-from manet.errors import did_you_mean
+from manet.errors import ManetError, did_you_mean
 from manet.tasks import Task
 
 
 def tasks_in(row: Row, tasks: Mapping[str, Task]) -> list[Task]:
     """The tasks that a table has columns for. Having only some of a task's is a mistake."""
-    found = [task for task in tasks.values() if any(column in row for column in task.columns)]
+    found = [task for task in tasks.values() if any(column in row for column in _needed(task))]
     for task in found:
-        for column in task.columns:
+        for column in _needed(task):
             if column not in row:
                 hint = did_you_mean(plain(column), row.cells)
                 raise row.error(f"task {task.name} needs a column '{column}'.{hint}")
     return found
+
+
+def only_task(tasks: Mapping[str, Task], reader: str) -> Task:
+    """The single-label task of a data set that has one label for each clip."""
+    found = [task for task in tasks.values() if task.kind == "single_label"]
+    if len(found) != 1:
+        raise ManetError(f"{reader} needs exactly one single-label task.")
+    return found[0]
+
+
+def class_index(row: Row, task: Task, name: str) -> int:
+    spell = str if name in task.labels else plain
+    found = [i for i, label in enumerate(task.labels) if spell(label) == spell(name)]
+    if len(found) != 1:
+        hint = did_you_mean(name, task.labels)
+        raise row.error(f"'{name}' is not a label of task {task.name}.{hint}")
+    return found[0]
 
 
 def read_labels(row: Row, tasks: list[Task]) -> dict[str, np.ndarray]:
@@ -27,8 +44,16 @@ def read_labels(row: Row, tasks: list[Task]) -> dict[str, np.ndarray]:
     return {name: vector for name, vector in labels.items() if not np.isnan(vector).all()}
 
 
+def _needed(task: Task) -> list[str]:
+    """A multi-label task's background follows from its other labels."""
+    return [c for i, c in enumerate(task.columns) if not task.multi_label or i != task.background]
+
+
 def _scores(row: Row, task: Task) -> np.ndarray:
     scores = np.array([_score(row, column) for column in task.columns])
+    if task.background is not None and task.columns[task.background] not in row:
+        strongest = np.delete(scores, task.background).max()
+        scores[task.background] = np.nan if np.isnan(strongest) else strongest <= 0.5
     return np.where(np.isnan(scores), np.nan, scores > 0.5).astype(np.float32)
 
 
@@ -44,9 +69,4 @@ def _values(row: Row, task: Task) -> np.ndarray:
 def _one_hot(row: Row, task: Task) -> np.ndarray:
     if not (name := row.text(task.columns[0])):
         return np.full(len(task.labels), np.nan, np.float32)
-    spell = str if name in task.labels else plain
-    vector = np.array([spell(label) == spell(name) for label in task.labels], np.float32)
-    if vector.sum() != 1:
-        hint = did_you_mean(name, task.labels)
-        raise row.error(f"'{name}' is not a label of task {task.name}.{hint}")
-    return vector
+    return task.one_hot(class_index(row, task, name))

@@ -11,7 +11,7 @@ from manet.errors import ManetError, did_you_mean
 from manet.registry import READERS
 from manet.tasks import Task
 
-COLUMNS = ("video", "person", "start_frame", "end_frame", "joints", "group")
+COLUMNS = ("video", "person", "start_frame", "end_frame", "joints", "group", "fps")
 
 
 @READERS.register_module()
@@ -71,6 +71,7 @@ class OwnTable:
             person=person,
             start=start,
             end=end,
+            rate=row.number("fps", least=0.01) if row.text("fps") else None,
         )
 
 

@@ -1,6 +1,6 @@
 """Samples as joints. No video is decoded, and none needs to be there."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -38,9 +38,7 @@ class PoseDataset(SampleDataset[Track]):
         found: list[Track | ManetError] = []
         for sample in samples:
             try:
-                if sample.joints is None:
-                    raise ManetError("this model needs joints, and there is no joints/ folder.")
-                found.append(sample.track(read(sample.joints, sample.from_film_start)))
+                found.append(sample.track(tracks_of(sample, read)))
             except ManetError as error:
                 found.append(error)
         return found
@@ -53,3 +51,12 @@ class PoseDataset(SampleDataset[Track]):
         joints = content.nearest(first + windows)
         views = self.crop.train(joints, rng) if rng else self.crop.test(joints)
         return views.astype(np.float32), np.resize(counts, len(views))
+
+
+def tracks_of(sample: Sample, read: Callable[[Path, bool], dict[int, Track]]) -> dict[int, Track]:
+    """Everybody in the sample's joints."""
+    if sample.poses:
+        return {0: sample.poses} if len(sample.poses.frames) else {}
+    if sample.joints is None:
+        raise ManetError("this model needs joints, and there is no joints/ folder.")
+    return read(sample.joints, sample.from_film_start)

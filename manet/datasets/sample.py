@@ -31,6 +31,9 @@ class Sample:
     end: int | None = None  # inclusive; None for the video's last frame
     from_film_start: bool = False  # how the joints file counts frames
     optional: bool = False  # left out, rather than an error, if the clip or person is absent
+    rate: float | None = None  # frames a second, where the table or its reader knows it
+    poses: Track | None = None  # the joints themselves, where they have no (N, 56) file
+    example: str = ""  # the coded interval that this is a window of
 
     @property
     def key(self) -> Key:
@@ -39,7 +42,9 @@ class Sample:
 
     def track(self, tracks: Mapping[int, Track]) -> Track:
         """This person in this range, out of everybody in the joints file."""
-        people = f"it has {first_few(list(tracks), 10) or 'nobody'}"
+        people = f"it has {first_few(list(tracks), 10)}"
+        if not tracks:
+            raise AbsentError(f"nobody is in {self.joints}.")
         if self.person is None and len(tracks) != 1:
             raise ManetError(f"the row names no person in {self.joints} ({people}).")
         whole = tracks.get(next(iter(tracks)) if self.person is None else self.person)

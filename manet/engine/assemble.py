@@ -79,7 +79,8 @@ def build_runner(cfg: Config, parts: Parts, place: Place, **loops: Any) -> Manet
     weights = sum(parameter.numel() for parameter in parts.model.parameters())
     where = f"{runner.world_size} × {device.type}" if runner.distributed else device
     log = runner.logger.info
-    log(f"{weights / 1e6:.1f} M parameters on {where} in {precision}, seed {runner.seed}.")
+    size = f"{weights / 1e6:.1f} M" if weights >= 1e5 else f"{weights:,}"
+    log(f"{size} parameters on {where} in {precision}, seed {runner.seed}.")
     for line in parts.notes:
         log(line)
     for split, dataset in parts.datasets.items():

@@ -25,9 +25,18 @@ NEVER_STORED = {"pretrained", "init_cfg", "_scope_"}
 # Keys that leave the meaning of the weights as it is.
 FREE_TO_DIFFER = {
     "bridge_loss", "columns", "drop_path_rate", "dropout", "frozen_stages", "loss", "loss_weight",
-    "norm_eval", "precision", "with_cp",
+    "frozen", "norm_eval", "notice", "precision", "with_cp",
 }  # fmt: skip
-ONE_PHASE_ONLY = {"area", "aspect", "flip", "test_length", "test_mirror", "test_size", "test_views"}
+ONE_PHASE_ONLY = {
+    "area",
+    "aspect",
+    "augment",
+    "flip",
+    "test_length",
+    "test_mirror",
+    "test_size",
+    "test_views",
+}
 
 
 @dataclass(frozen=True)
@@ -69,7 +78,7 @@ class Checkpoint:
     def require_same_inputs(self, dataset: Mapping[str, Any], changed: Collection[str]) -> None:
         """A test sees frames as the training did, apart from keys `changed` on purpose."""
         trained = self.spec["preprocessing"]
-        inputs = trained, {key: dataset.get(key) for key in trained}
+        inputs = {"type": "ClipDataset", **trained}, inputs_of(dataset)
         stored, given = (
             {
                 key: value
@@ -120,6 +129,12 @@ def storable(model: Mapping[str, Any]) -> dict[str, Any]:
         return json.loads(json.dumps(_without(model, NEVER_STORED)))
     except TypeError as error:
         raise ManetError(f"`model` must hold plain data and registered names: {error}.") from error
+
+
+def inputs_of(dataset: Mapping[str, Any]) -> dict[str, Any]:
+    """What a model sees of its data, as opposed to where that data is."""
+    where = ("root", "sources", "cache", "cache_dir", "sequences")
+    return {key: value for key, value in dataset.items() if key not in where}
 
 
 def _essentials(model: Mapping[str, Any]) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from manet.tasks import Task, active_tasks
 PathLike = str | Path
 REQUIRED = ("model", "dataset")
 OPTIONAL = (
-    "auto_scale_lr", "custom_hooks", "custom_imports", "default_hooks", "env_cfg",
+    "auto_scale_lr", "bouts", "custom_hooks", "custom_imports", "default_hooks", "env_cfg",
     "find_unused_parameters", "load_from", "log_level", "log_processor", "optim_wrapper",
     "param_scheduler", "randomness", "train_cfg", "train_dataloader", "val_dataloader",
     "visualizer", "work_dir",

@@ -55,7 +55,8 @@ class ManetRunner(Runner):
             for group in optim_wrapper.param_groups:
                 group["lr"] *= size / auto_scale_lr["base_batch_size"]
         rate = max(group["lr"] for group in optim_wrapper.param_groups)
-        self.logger.info(f"{size} samples a step, at a learning rate of {rate:.3g}.")
+        if rate:
+            self.logger.info(f"{size} samples a step, at a learning rate of {rate:.3g}.")
 
     def dump_config(self) -> None:
         """`train` writes config.py itself; a test must not replace the record of the training."""

@@ -11,8 +11,9 @@ from mmengine.evaluator import Evaluator
 from mmengine.hooks import SyncBuffersHook
 
 from manet.engine.assemble import build_loader, build_parts, build_runner
-from manet.engine.checkpoint import Checkpoint, storable
+from manet.engine.checkpoint import Checkpoint, inputs_of, storable
 from manet.engine.config import PathLike, load_config
+from manet.engine.fit import schedule
 from manet.engine.hooks import BEST, LAST, FiniteLossHook, SaveHook, SeedStepHook, WholeEpochsHook
 from manet.engine.launch import launched
 from manet.engine.prepare import training_splits
@@ -20,9 +21,6 @@ from manet.engine.scoring import TaskMetrics
 from manet.errors import ManetError, config_mistakes
 from manet.files import atomic
 from manet.results.runs import SCORES, source_of
-
-SCHEDULE = ("train_cfg", "optim_wrapper", "param_scheduler", "auto_scale_lr")
-PREPROCESSING = ("type", "tube", "frames", "crop")
 
 
 def train(
@@ -39,8 +37,6 @@ def train(
 ) -> Path:
     """Train a config's model, and return the path of its last.pth."""
     cfg = load_config(config, cfg_options, data_root, cache_dir)
-    if not cfg.get("train_cfg", {}).get("by_epoch"):
-        raise ManetError("Set train_cfg=dict(by_epoch=True, max_epochs=N): runs save by epoch.")
     cfg.work_dir = str(work_dir or cfg.work_dir)
     folder = Path(cfg.work_dir)
     with launched(cfg, launcher, device) as place:
@@ -52,15 +48,17 @@ def train(
         parts = build_parts(cfg, training_splits(cfg), start)
         del start
 
-        loops = {key: cfg.get(key) for key in SCHEDULE}
+        loops = schedule(cfg, parts.model)
         loops["train_dataloader"] = build_loader(cfg, parts.datasets["train"], place.device)
         if val := parts.datasets.get("val"):
             loops["val_dataloader"] = build_loader(cfg, val, place.device)
-            loops.update(val_cfg={}, val_evaluator=Evaluator(TaskMetrics(val)))
+            metric = TaskMetrics(val, parts.model, cfg.get("bouts"))
+            loops.update(val_cfg={}, val_evaluator=Evaluator(metric))
         runner = build_runner(cfg, parts, place, resume=resume, **loops)
         spec = {
             "model": storable(cfg.model),
-            "preprocessing": {key: cfg.dataset.get(key) for key in PREPROCESSING},
+            "preprocessing": inputs_of(cfg.dataset),
+            "bouts": cfg.get("bouts"),
             "frame_rate": parts.datasets["train"].frame_rate(),
         }
         # Batch norm's statistics are averaged, so that all ranks validate the saved model.
@@ -103,7 +101,7 @@ def test(
     cfg.merge_from_dict({"work_dir": str(folder), "randomness.seed": stored.progress["seed"]})
     with launched(cfg, launcher, device) as place:
         parts = build_parts(cfg, [split], stored)
-        metric = TaskMetrics(parts.datasets[split])
+        metric = TaskMetrics(parts.datasets[split], parts.model, cfg.get("bouts"))
         runner = build_runner(
             cfg,
             parts,

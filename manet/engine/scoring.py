@@ -1,6 +1,6 @@
 """Collecting a split's scores in mmengine's loops."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,17 +9,26 @@ from mmengine.logging import MMLogger
 
 from manet.datasets.dataset import SampleDataset
 from manet.evaluation.report import estimates, summary
+from manet.evaluation.timeline import Bouts
+from manet.registry import TRANSFORMS, build
 from manet.results.predictions import Predictions
+from manet.results.sequences import settled
 
 
 class TaskMetrics(BaseMetric):
-    """Scores every task of a dataset. Rank 0 keeps the latest `predictions`."""
+    """Scores every task of a dataset. Rank 0 keeps the latest `predictions`.
 
-    def __init__(self, dataset: SampleDataset) -> None:
+    With `bouts`, the samples are the steps of recordings, and their scores are settled first.
+    """
+
+    def __init__(
+        self, dataset: SampleDataset, model: Any, bouts: Mapping[str, float] | None
+    ) -> None:
         # 'gpu' means through the process group, whatever its device, and not through files.
         super().__init__(collect_device="gpu", prefix="unused")
         self.prefix = None  # The keys carry their task's name; BaseMetric warns if told so above.
-        self.dataset = dataset
+        self.dataset, self.model = dataset, model
+        self.bouts = None if bouts is None else build(TRANSFORMS, {"type": Bouts, **bouts})
         self.predictions: Predictions | None = None
 
     def process(self, data_batch: Any, data_samples: Sequence[dict[str, Any]]) -> None:
@@ -27,9 +36,17 @@ class TaskMetrics(BaseMetric):
             self.results.append((index, {name: row.cpu().numpy() for name, row in scores.items()}))
 
     def compute_metrics(self, results: list[Any]) -> dict[str, float]:
-        by_index, rows, tasks = dict(results), range(len(self.dataset)), self.dataset.tasks
-        scores = {name: np.stack([by_index[i][name] for i in rows]) for name in tasks}
-        self.predictions = Predictions(self.dataset.samples, tasks, scores)
+        by_index, samples, tasks = dict(results), self.dataset.samples, self.dataset.tasks
+        outputs = {
+            key: np.stack([by_index[i][key] for i in range(len(samples))]) for key in by_index[0]
+        }
+        scores, examples = {name: outputs[name] for name in tasks}, {}
+        for name, task in tasks.items():
+            if self.bouts:
+                scores[name] = settled(task, samples, scores[name], self.bouts)
+            if (nearest := outputs.get(f"{name}.examples")) is not None:
+                examples[name] = np.array([*self.model.heads[name].examples, ""], object)[nearest]
+        self.predictions = Predictions(samples, tasks, scores, examples)
         found = self.predictions.results
         MMLogger.get_current_instance().info(f"On {self.dataset.split}:\n{summary(found)}")
         return {name: estimate.value for name, estimate in estimates(found).items()}

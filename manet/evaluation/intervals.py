@@ -44,6 +44,7 @@ class Estimate:
     draws: np.ndarray
     groups: int  # those that it rests on
     floor: float = 0.0
+    ceiling: float = 100.0
 
     @property
     def value(self) -> float:
@@ -57,11 +58,30 @@ class Estimate:
         # Weighting cannot move a score that is all right or all wrong. This is Clopper and
         # Pearson's bound, with each group as one trial.
         doubt = 100 * (1 - TAIL ** (1 / self.groups))
+        if high - low < 1e-9 and math.isinf(self.ceiling):
+            return Interval(value)
         if high - low < 1e-9 and math.isclose(value, 100):
             low = 100 - doubt
         if high - low < 1e-9 and math.isclose(value, self.floor, abs_tol=1e-9):
             high = doubt
-        return Interval(value, min(max(low, self.floor), value), max(min(high, 100.0), value))
+        return Interval(
+            value, min(max(low, self.floor), value), max(min(high, self.ceiling), value)
+        )
+
+
+def weighted_sums(values: np.ndarray, groups: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """(N,) values and group numbers, and (G, B) weights -> (B,) sums."""
+    return np.bincount(groups, values, len(weights)) @ weights
+
+
+def weighted_mean(values: np.ndarray, groups: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    total, count = (weighted_sums(v, groups, weights) for v in (values, np.ones(len(groups))))
+    return total / count
+
+
+def mean_of(estimates: Sequence[Estimate], groups: int) -> Estimate:
+    draws = np.mean([estimate.draws for estimate in estimates], axis=0)
+    return Estimate(draws, groups, min(estimate.floor for estimate in estimates))
 
 
 def difference(first: Sequence[Estimate], second: Sequence[Estimate]) -> Interval:
@@ -72,7 +92,7 @@ def difference(first: Sequence[Estimate], second: Sequence[Estimate]) -> Interva
     seed_variance = pooled * (1 / len(first) + 1 / len(second))
     draws = sides[1].mean(axis=0) - sides[0].mean(axis=0)
     found = _interval(draws, first[0].groups, seed_variance, seed_freedom)
-    if found.low is None or max(np.ptp(side) for side in sides) > 1e-9:
+    if first[0].interval.low is None or max(np.ptp(side) for side in sides) > 1e-9:
         return found
     # Neither side moves, being all right or all wrong. This is Newcombe's sum of their bounds.
     a, b = (np.array(side[0].interval) - side[0].value for side in (first, second))

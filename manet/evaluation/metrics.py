@@ -8,8 +8,10 @@ from statistics import fmean
 import numpy as np
 
 from manet.errors import ManetError
-from manet.evaluation.intervals import Estimate, group_weights
+from manet.evaluation.intervals import Estimate, group_weights, mean_of, weighted_mean
 from manet.evaluation.ranking import ap_and_auc
+from manet.evaluation.sets import set_metrics
+from manet.evaluation.timeline import decide
 from manet.tasks import Task
 
 
@@ -51,7 +53,7 @@ def evaluate(
     numbers, weights = group_weights(names)
 
     if task.kind == "single_label":
-        hits = scores.argmax(axis=1) == labels.argmax(axis=1)
+        hits = decide(scores, hidden=-1) == labels.argmax(axis=1)
         classes = [
             ClassResult(name, len(own), int(own.sum()), _top1(hits[own], numbers[own], weights))
             for name, own in zip(task.labels, labels.T == 1, strict=True)
@@ -65,12 +67,15 @@ def evaluate(
             classes.append(measure(name, score[known], label[known], numbers[known], weights))
         scored = [item for item in classes if item.values]
         values = {
-            f"m{key}": _mean([item.values[key] for item in scored], len(weights))
+            f"m{key}": mean_of([item.values[key] for item in scored], len(weights))
             for key in (scored[0].values if scored else ())
         }
         shares = [100 * (item.positives or 0) / item.rows for item in scored]
         chance = {"mAP": fmean(shares or [0]), "mAR": 50.0, "mR2": 0.0}
-    chance = {key: chance[key] for key in values}
+        if task.background is not None and (whole := ~np.isnan(labels).any(axis=1)).any():
+            hot = scores[whole] > 0.5, labels[whole] == 1
+            values |= set_metrics(*hot, task.background, numbers[whole], weights)
+    chance = {key: level for key, level in chance.items() if key in values}
     return TaskResult(task, len(labels), frozenset(names.tolist()), values, chance, classes)
 
 
@@ -86,7 +91,7 @@ def with_ers(results: list[TaskResult]) -> list[TaskResult]:
         by_name["emotion"] = replace(
             emotion,
             values=emotion.values
-            | {"ERS": _mean([values[t] for t in terms], values["mAP"].groups)},
+            | {"ERS": mean_of([values[t] for t in terms], values["mAP"].groups)},
             chance=emotion.chance | {"ERS": fmean(chance[term] for term in terms)},
         )
     return list(by_name.values())
@@ -110,7 +115,7 @@ def _r2(
         return ClassResult(name, len(labels), None, {})
     centred = labels - labels.mean(dtype=np.float64)
     error, square, mean = (
-        _weighted_mean(values, groups, weights)
+        weighted_mean(values, groups, weights)
         for values in ((scores - labels) ** 2, centred**2, centred)
     )
     r2 = Estimate(100 * (1 - error / (square - mean**2)), len(np.unique(groups)), -math.inf)
@@ -120,15 +125,4 @@ def _r2(
 def _top1(hits: np.ndarray, groups: np.ndarray, weights: np.ndarray) -> dict[str, Estimate]:
     if not len(hits):
         return {}
-    return {"top1": Estimate(100 * _weighted_mean(hits, groups, weights), len(np.unique(groups)))}
-
-
-def _weighted_mean(values: np.ndarray, groups: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """(N,) values -> (B,) means."""
-    total, count = (np.bincount(groups, v, len(weights)) @ weights for v in (values, None))
-    return total / count
-
-
-def _mean(estimates: Sequence[Estimate], groups: int) -> Estimate:
-    draws = np.mean([estimate.draws for estimate in estimates], axis=0)
-    return Estimate(draws, groups, min(estimate.floor for estimate in estimates))
+    return {"top1": Estimate(100 * weighted_mean(hits, groups, weights), len(np.unique(groups)))}

@@ -31,16 +31,25 @@ def span(interval: Interval, sign: str = "") -> str:
 
 def summary(results: list[TaskResult]) -> str:
     """Each metric beside its interval, its chance level and what it was measured on."""
+    notes = [*gaps(results), *notices(results)]
+    if not (named := estimates(results)):
+        return "\n".join([*notes, "These rows have no labels to score against."])
+    width = max(16, *(len(name) + 1 for name in named))
     lines = [
-        f"{result.task.name + '/' + key:<16}{estimate.value:7.2f}{span(estimate.interval):>19}"
-        f"{result.chance[key]:8.2f}{result.rows:8,}{len(result.groups):8,}"
-        for result in results
-        for key, estimate in result.values.items()
+        f"{'metric':<{width}}{'value':>7}{'95% interval':>19}{'chance':>8}{'rows':>8}{'groups':>8}"
     ]
-    if not lines:
-        return "\n".join([*gaps(results), "These rows have no labels to score against."])
-    header = f"{'metric':<16}{'value':>7}{'95% interval':>19}{'chance':>8}{'rows':>8}{'groups':>8}"
-    return "\n".join([header, *lines, *gaps(results)])
+    for result in results:
+        for key, estimate in result.values.items():
+            chance = f"{result.chance[key]:.2f}" if key in result.chance else ""
+            lines.append(
+                f"{result.task.name + '/' + key:<{width}}{estimate.value:7.2f}"
+                f"{span(estimate.interval):>19}{chance:>8}{result.rows:8,}{len(result.groups):8,}"
+            )
+    return "\n".join([*lines, *notes])
+
+
+def notices(results: list[TaskResult]) -> list[str]:
+    return [f"{result.task.name}: {result.task.notice}" for result in results if result.task.notice]
 
 
 def gaps(results: list[TaskResult]) -> list[str]:

@@ -1,27 +1,28 @@
 """Tensors in, tensors out. Importing this package registers every module."""
 
 from manet.models.backbones.mmaction import ClipBackbone, FrameBackbone
+from manet.models.backbones.sequence import SequenceConv, SequenceLSTM
 from manet.models.backbones.video_swin import VideoSwin
+from manet.models.encoders.geometry import MotionStatistics, TemporalConv
+from manet.models.encoders.joints import JointEncoder
+from manet.models.encoders.ntraj import NTraj
+from manet.models.encoders.st_convpose import STConvPose
 from manet.models.fusion import AddFusion
+from manet.models.heads.knn import KNNHead
 from manet.models.heads.linear import LinearHead
+from manet.models.heads.svm import SVMHead
 from manet.models.heads.swin import SwinHead
 from manet.models.heatmaps import HeatmapPreprocessor
 from manet.models.losses.bridge import BridgeLoss
 from manet.models.losses.masked import MaskedBCELoss, MaskedCrossEntropyLoss
-from manet.models.preprocessor import ClipPreprocessor
+from manet.models.preprocessor import ClipPreprocessor, PlainPreprocessor
+from manet.models.recognizers.pose import PoseRecognizer
 from manet.models.recognizers.recognizer import Recognizer
 
 __all__ = [
-    "AddFusion",
-    "BridgeLoss",
-    "ClipBackbone",
-    "ClipPreprocessor",
-    "FrameBackbone",
-    "HeatmapPreprocessor",
-    "LinearHead",
-    "MaskedBCELoss",
-    "MaskedCrossEntropyLoss",
-    "Recognizer",
-    "SwinHead",
-    "VideoSwin",
-]
+    "AddFusion", "BridgeLoss", "ClipBackbone", "ClipPreprocessor", "FrameBackbone",
+    "HeatmapPreprocessor", "JointEncoder", "KNNHead", "LinearHead", "MaskedBCELoss",
+    "MaskedCrossEntropyLoss", "MotionStatistics", "NTraj", "PlainPreprocessor", "PoseRecognizer",
+    "Recognizer", "STConvPose", "SVMHead", "SequenceConv", "SequenceLSTM", "SwinHead",
+    "TemporalConv", "VideoSwin",
+]  # fmt: skip

@@ -29,3 +29,8 @@ class ClipPreprocessor(BaseDataPreprocessor):
         mean, std = self.mean.repeat(pixels.shape[3]), self.std.repeat(pixels.shape[3])
         rows = (pixels.flatten(3) - mean).div_(std)
         return {**data, "inputs": rows.view(pixels.shape).permute(0, 4, 1, 2, 3)}
+
+
+@MODELS.register_module()
+class PlainPreprocessor(BaseDataPreprocessor):
+    """Moves a batch to the device, and leaves it as it is."""

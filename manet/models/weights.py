@@ -43,6 +43,9 @@ def read_torch_file(path: Path) -> Any:
 
 def load_strictly(module: nn.Module, weights: Mapping[str, Tensor], source: object) -> None:
     """Load every weight of `module`, with none left over."""
+    for name, part in module.named_modules():
+        if hasattr(part, "take_sizes"):  # Fitted heads are as large as their examples were many.
+            part.take_sizes(weights, f"{name}." if name else "")
     own = module.state_dict()
     faults = {
         "missing": [key for key in own if key not in weights],
@@ -57,6 +60,13 @@ def load_strictly(module: nn.Module, weights: Mapping[str, Tensor], source: obje
     if lines:
         raise ManetError(f"The weights in {source} do not fit this model:{''.join(lines)}")
     module.load_state_dict(weights)
+
+
+def with_input_channels(weights: dict[str, Tensor], key: str, count: int) -> dict[str, Tensor]:
+    """An RGB network's weights, with the first convolution's mean spread over other channels."""
+    if key not in weights or weights[key].shape[1] != 3 or count == 3:
+        return weights
+    return {**weights, key: weights[key].sum(dim=1, keepdim=True).repeat(1, count, 1, 1) / count}
 
 
 class _Blank:

@@ -91,13 +91,13 @@ def _class_estimates(results: list[TaskResult]) -> dict[str, Estimate]:
 
 
 def _table(title: str, a: Seeds, b: Seeds) -> tuple[dict[str, Interval], list[str]]:
-    differences, rows = {}, [[title, "A", "B", "B - A", "95% interval", "Better"]]
+    differences, rows = {}, [[title, "A", "B", "B - A", "95% interval", "Higher"]]
     for name in a[0]:
         sides = [[seed[name] for seed in side] for side in (a, b)]
         found = differences[name] = difference(*sides)
-        better = "B" if (found.low or 0) > 0 else "A" if (found.high or 0) < 0 else "unclear"
+        higher = "B" if (found.low or 0) > 0 else "A" if (found.high or 0) < 0 else "unclear"
         means = [_mean([estimate.value for estimate in side]) for side in sides]
-        rows.append([_text(name), *means, f"{found.value:+.2f}", span(found, "+"), better])
+        rows.append([_text(name), *means, f"{found.value:+.2f}", span(found, "+"), higher])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * max(width, 3) for width in widths])
     return differences, [_line(map(str.ljust, row, widths)) for row in rows]

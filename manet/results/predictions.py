@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -11,9 +11,10 @@ import numpy as np
 from manet.datasets.bold import CATEGORIES, VAD
 from manet.datasets.sample import Sample, label_matrix
 from manet.evaluation.metrics import TaskResult, evaluate, with_ers
-from manet.evaluation.report import estimates, flatten, per_class_rows
+from manet.evaluation.report import estimates, flatten, notices, per_class_rows
 from manet.files import atomic, write_csv
 from manet.results.runs import LABELS, SCORES, SOURCE
+from manet.results.sequences import is_sequence, sequence_rows, with_sequence_metrics
 from manet.tasks import Task
 
 KEY_COLUMNS = ("video", "person", "start_frame", "end_frame", "group")
@@ -30,16 +31,17 @@ class Predictions:
     samples: Sequence[Sample]
     tasks: Mapping[str, Task]
     scores: Mapping[str, np.ndarray]  # by task: (samples, classes)
+    # By task, for a KNN: the (samples, classes, 3) names of the nearest examples.
+    examples: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     @cached_property
     def results(self) -> list[TaskResult]:
         groups = [sample.group for sample in self.samples]
-        return with_ers(
-            [
-                evaluate(task, self.scores[name], label_matrix(self.samples, task), groups)
-                for name, task in self.tasks.items()
-            ]
-        )
+        results = []
+        for name, task in self.tasks.items():
+            result = evaluate(task, self.scores[name], label_matrix(self.samples, task), groups)
+            results.append(with_sequence_metrics(result, self.samples, self.scores[name]))
+        return with_ers(results)
 
     @property
     def metrics(self) -> dict[str, float]:
@@ -51,9 +53,16 @@ class Predictions:
             with atomic(folder / name) as scratch:
                 scratch.write_text(json.dumps(content, indent=2) + "\n")
         write_csv(folder / "per_class.csv", per_class_rows(self.results))
-        self._write_table(folder / SCORES, self._score_cells())
+        self._write_table(folder / SCORES, self._score_cells() | self._example_cells())
         self._write_table(folder / LABELS, self._label_cells())
         said = f"Wrote metrics.json, per_class.csv, {SCORES} and {LABELS} to {folder}."
+        if tasks := [task for task in self.tasks.values() if is_sequence(task, self.samples)]:
+            rows = sequence_rows(tasks, self.samples, self.scores, self.examples)
+            write_csv(folder / "sequences.csv", rows)
+            said += "\nThe bouts are in sequences.csv."
+        if lines := notices(self.results):
+            with atomic(folder / "NOTICE.txt") as scratch:
+                scratch.write_text("\n".join(lines) + "\n", encoding="utf-8")
         return said + self._write_submission(folder / "output.csv")
 
     def _score_cells(self) -> dict[str, Sequence[object]]:
@@ -63,9 +72,20 @@ class Predictions:
             for column, values in zip(score_columns(task), self.scores[name].T, strict=True)
         }
 
+    def _example_cells(self) -> dict[str, Sequence[object]]:
+        """The examples behind each decision."""
+        return {
+            f"{name}_examples": [
+                "; ".join(filter(None, own[row.argmax()])) if row.any() else ""
+                for own, row in zip(names, self.scores[name], strict=True)
+            ]
+            for name, names in self.examples.items()
+        }
+
     def _label_cells(self) -> dict[str, Sequence[object]]:
         """Laid out as an own table."""
-        cells: dict[str, Sequence[object]] = {}
+        rates = [sample.rate for sample in self.samples]
+        cells: dict[str, Sequence[object]] = {"fps": rates} if any(rates) else {}
         for name, task in self.tasks.items():
             labels = label_matrix(self.samples, task)
             if task.kind == "single_label":

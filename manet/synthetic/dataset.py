@@ -3,14 +3,13 @@
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from manet.datasets import bold, bome
-from manet.errors import ManetError
 from manet.files import write_csv
 from manet.parallel import parallel_map
+from manet.synthetic.folder import generate_once
 from manet.synthetic.labels import draw_coding, emotion_weights
 from manet.synthetic.scene import Scene, write_scene
 
@@ -20,15 +19,15 @@ Tables = dict[str, list[list[object]]]
 
 
 def generate(root: Path, clips: int = 600, seed: int = 0, shuffle_labels: bool = False) -> None:
-    """Write the data set to `root`, unless it is there already. It appears whole or not at all.
+    """Write the data set to `root`, unless it is there already.
 
     With `shuffle_labels`, the tables give each person the labels of another.
     """
-    notice = f"Synthetic data from manet: {clips} clips, seed {seed}, {shuffle_labels=}.\n"
-    if root.exists():
-        if (root / "README.txt").is_file() and (root / "README.txt").read_text() == notice:
-            return
-        raise ManetError(f"{root} holds other data. Remove it, or choose another folder.")
+    description = f"{clips} clips, seed {seed}, {shuffle_labels=}"
+    generate_once(root, description, partial(_write, clips, seed, shuffle_labels))
+
+
+def _write(clips: int, seed: int, shuffle_labels: bool, root: Path) -> None:
     rng = np.random.default_rng(seed)
     weights = emotion_weights(rng)
     scenes = [
@@ -43,14 +42,9 @@ def generate(root: Path, clips: int = 600, seed: int = 0, shuffle_labels: bool =
     ]
     splits = [FILMS[i % len(FILMS)] for i in range(clips)]
     coded = _shuffled(scenes, seed) if shuffle_labels else scenes
-    root.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=root.parent) as scratch:
-        folder = Path(scratch, root.name)
-        for name, rows in _tables(coded, splits, rng).items():
-            write_csv(folder / "annotations" / name, rows)
-        parallel_map(partial(write_scene, folder), scenes, "Generating")
-        (folder / "README.txt").write_text(notice)
-        folder.rename(root)
+    for name, rows in _tables(coded, splits, rng).items():
+        write_csv(root / "annotations" / name, rows)
+    parallel_map(partial(write_scene, root), scenes, "Generating")
 
 
 def _shuffled(scenes: list[Scene], seed: int) -> list[Scene]:

@@ -14,7 +14,7 @@ from mmengine.logging import MMLogger
 from torch import Tensor, nn
 
 from manet.errors import ManetError
-from manet.models.weights import load_strictly, read_weights
+from manet.models.weights import load_strictly, read_weights, with_input_channels
 from manet.registry import MODELS, build
 
 
@@ -61,7 +61,7 @@ class ClipBackbone(nn.Module):
     def _run(self, clips: Tensor) -> Tensor:
         paths = self.net(clips)
         if torch.is_tensor(paths):
-            return paths
+            return paths[..., None, None, None] if paths.ndim == 2 else paths  # C3D gives a vector.
         return torch.cat([F.adaptive_avg_pool3d(path, paths[0].shape[2:]) for path in paths], 1)
 
     def _backbone_of(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
@@ -76,7 +76,8 @@ class ClipBackbone(nn.Module):
 class FrameBackbone(ClipBackbone):
     """The same through a 2-D network, frame by frame. A head's average is TSN's consensus.
 
-    `pretrained` may also be an ImageNet ResNet of timm or torchvision.
+    `pretrained` may also be an ImageNet ResNet of timm or torchvision. With other inputs than RGB,
+    such as optical flow, each starts from the mean of its colours.
     """
 
     def _run(self, clips: Tensor) -> Tensor:
@@ -84,9 +85,12 @@ class FrameBackbone(ClipBackbone):
         return features.unflatten(0, (len(clips), -1)).transpose(1, 2)
 
     def _backbone_of(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
-        if "bn1.weight" not in weights:
-            return super()._backbone_of(weights)
-        return {_from_torchvision(k): v for k, v in weights.items() if not k.startswith("fc.")}
+        if "bn1.weight" in weights:
+            weights = {
+                _from_torchvision(k): v for k, v in weights.items() if not k.startswith("fc.")
+            }
+        channels = getattr(self.net, "in_channels", 3)
+        return with_input_channels(super()._backbone_of(weights), "conv1.conv.weight", channels)
 
 
 def is_mmaction_name(name: str) -> bool:

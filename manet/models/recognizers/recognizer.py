@@ -38,16 +38,22 @@ class Recognizer(BaseModel):
             raise ManetError(f"model.precision must be one of {PRECISIONS}, not {precision!r}.")
         self.precision = precision
         self.tasks = active_tasks(tasks, heads)
-        self.backbone = build(MODELS, backbone)
+        self.backbone: Any = self.build_backbone(backbone)
         self.heads: Any = nn.ModuleDict(
             {
-                name: build(MODELS, head, task=self.tasks[name], backbone=self.backbone)
+                name: build(MODELS, head, task=self.tasks[name], backbone=self.backbone_of(name))
                 for name, head in heads.items()
                 if head
             }
         )
         self.fusion = build(MODELS, fusion, tasks=self.tasks) if fusion else nn.Identity()
         self.bridge_loss = build(MODELS, bridge_loss, tasks=self.tasks) if bridge_loss else None
+
+    def build_backbone(self, config: Config) -> nn.Module:
+        return build(MODELS, config)
+
+    def backbone_of(self, task: str) -> Any:
+        return self.backbone
 
     def forward(self, inputs: Tensor, mode: str = "tensor", **batch: Any) -> Any:
         """mmengine's entry point; `batch` is what `manet.datasets.batches.collate` made."""
@@ -62,8 +68,11 @@ class Recognizer(BaseModel):
         # Autocast lives here because mmengine's test loops switch an outer one off.
         bf16 = uses_bf16(self.precision, clips.device)
         with torch.autocast(clips.device.type, torch.bfloat16, enabled=bf16):
-            shared = self.backbone(clips)
-            return {name: head.features(shared).float() for name, head in self.heads.items()}
+            maps = {net: net(clips) for net in dict.fromkeys(map(self.backbone_of, self.heads))}
+            return {
+                name: head.features(maps[self.backbone_of(name)]).float()
+                for name, head in self.heads.items()
+            }
 
     def classify(self, features: Mapping[str, Tensor]) -> dict[str, Tensor]:
         """(B, C) -> (B, classes) logits, in fp32: bf16 ones would tie in the rankings of mAP."""
@@ -85,12 +94,27 @@ class Recognizer(BaseModel):
             losses[f"loss_{name}"] = self.heads[name].loss(own, (labels[name] - low) / (high - low))
         return losses
 
-    def predict(self, views: Tensor, view_weights: Tensor | None = None) -> list[dict[str, Tensor]]:
-        """(V, 3, T, H, W) views and their (B, V) share in each sample -> B samples' scores."""
+    def scores(self, views: Tensor, features: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        """(V, classes) probabilities, or a regression's values."""
         scores = {}
-        for name, logits in self.classify(self.features(views)).items():
+        for name, logits in self.classify(features).items():
             task = self.tasks[name]
             shares = logits.softmax(dim=1) if task.kind == "single_label" else logits.sigmoid()
-            values = task.range[0] + shares * (task.range[1] - task.range[0])
-            scores[name] = values if view_weights is None else view_weights @ values
-        return [dict(zip(scores, row, strict=True)) for row in zip(*scores.values(), strict=True)]
+            scores[name] = task.range[0] + shares * (task.range[1] - task.range[0])
+        return scores
+
+    def predict(self, views: Tensor, view_weights: Tensor | None = None) -> list[dict[str, Tensor]]:
+        """(V, 3, T, H, W) views and their (B, V) share in each sample -> B samples' scores.
+
+        A head that can `explain` itself does so for each sample's first view, under
+        '<task>.examples'.
+        """
+        features = self.features(views)
+        weights = (
+            torch.eye(len(views), device=views.device) if view_weights is None else view_weights
+        )
+        outputs = {name: weights @ own for name, own in self.scores(views, features).items()}
+        for name, head in self.heads.items():
+            if hasattr(head, "explain"):
+                outputs[f"{name}.examples"] = head.explain(features[name][weights.argmax(dim=1)])
+        return [dict(zip(outputs, row, strict=True)) for row in zip(*outputs.values(), strict=True)]

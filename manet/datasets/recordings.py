@@ -1,0 +1,107 @@
+"""Recordings in joints/ and videos/, split by subject, with labels for each whole recording."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from manet.datasets.labels import read_labels, tasks_in
+from manet.datasets.sample import Reading, Sample
+from manet.datasets.table import Row, read_table
+from manet.errors import ManetError, first_few
+from manet.registry import READERS
+from manet.tasks import Task
+
+VIDEO_SUFFIXES = (".mp4", ".mov", ".avi", ".mkv", ".webm", ".m4v", ".mpg", ".mts")
+
+
+class BySubject:
+    """One table under the data root. No subject is in two splits.
+
+    Args:
+        fps: What the joints' frame numbers count.
+        val: The subjects to score. The others train, apart from those in `held_out`.
+        group: The column that names the subject. Without it, each recording is its own.
+    """
+
+    def __init__(
+        self,
+        table: str,
+        fps: float,
+        val: Sequence[str] = (),
+        held_out: Sequence[str] = (),
+        group: str = "subject",
+    ) -> None:
+        if not fps > 0:
+            raise ManetError("dataset.sources: fps must be above 0.")
+        self.table, self.fps, self.group = table, fps, group
+        self.val, self.held_out = (
+            {str(name) for name in ([names] if isinstance(names, str | int) else names)}
+            for names in (val, held_out)
+        )
+
+    def recordings(self, root: Path, rows: list[Row]) -> dict[str, Sample]:
+        """Each recording that the rows name, without labels."""
+        found: dict[str, Sample] = {}
+        for row in rows:
+            name = recording_of(row)
+            if self.group in row and not row.text(self.group):
+                raise row.error(f"{self.group} is empty.")
+            group = row.text(self.group) or name
+            if name not in found:
+                found[name] = self.recording(root, name, row.origin, group)
+            elif found[name].group != group:
+                raise row.error(f"{name} has the {self.group} {found[name].group} further up.")
+        groups = sorted({sample.group for sample in found.values()})
+        if unknown := sorted((self.val | self.held_out) - set(groups)):
+            raise ManetError(
+                f"{root / self.table} has no {self.group} {first_few(unknown)}, which the config "
+                f"keeps from training. It has {first_few(groups, 12)}."
+            )
+        return found
+
+    def recording(self, root: Path, name: str, origin: str, group: str) -> Sample:
+        videos = [root / "videos" / f"{name}{suffix}" for suffix in VIDEO_SUFFIXES]
+        video = next(filter(Path.is_file, videos), videos[0])
+        return Sample(
+            name, video, origin, group, {}, root / "joints" / f"{name}.npy", rate=self.fps
+        )
+
+    def split_of(self, sample: Sample) -> str | None:
+        return (
+            "val"
+            if sample.group in self.val
+            else None
+            if sample.group in self.held_out
+            else "train"
+        )
+
+
+@READERS.register_module()
+class Recordings(BySubject):
+    """A row for each recording, or each range of one. The test split is those `held_out`."""
+
+    def read(self, root: Path, split: str, tasks: Mapping[str, Task]) -> Reading:
+        rows = read_table(root / self.table, ("recording",))
+        if not (found := tasks_in(rows[0], tasks)):
+            wanted = " or ".join(f"'{task.columns[0]}'" for task in tasks.values())
+            raise ManetError(f"{root / self.table} has no label columns, such as {wanted}.")
+        recordings = self.recordings(root, rows)
+        samples = [
+            replace(
+                recordings[recording_of(row)],
+                origin=row.origin,
+                labels=read_labels(row, found),
+                person=row.optional_integer("person"),
+                start=row.optional_integer("start_frame") or 0,
+                end=row.optional_integer("end_frame"),
+            )
+            for row in rows
+        ]
+        return Reading([sample for sample in samples if (self.split_of(sample) or "test") == split])
+
+
+def recording_of(row: Row) -> str:
+    """Its name under joints/ and videos/, whether or not the table gives a suffix."""
+    name = Path(row.path("recording"))
+    has_suffix = name.suffix.lower() in (".npy", *VIDEO_SUFFIXES)
+    return (name.with_suffix("") if has_suffix else name).as_posix()

@@ -1,0 +1,94 @@
+"""Samples as histograms of body language over time: the input of the paper's second stage."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from manet.datasets.coding import HIDDEN, Bout, labels_at, read_bouts
+from manet.datasets.dataset import SampleDataset
+from manet.datasets.sample import Sample
+from manet.datasets.table import read_table
+from manet.errors import ManetError
+from manet.registry import DATASETS
+from manet.tasks import BACKGROUND, Task
+
+
+def histograms(one_hot: np.ndarray, length: int | None, stride: int) -> np.ndarray:
+    """(K, C) steps -> (W, C) shares in each window of `length` steps, or in all of them."""
+    length = min(length or len(one_hot), len(one_hot))
+    windows = np.lib.stride_tricks.sliding_window_view(one_hot, length, axis=0)
+    return windows[::stride].mean(axis=-1, dtype=np.float32)
+
+
+@DATASETS.register_module()
+class SequenceDataset(SampleDataset[np.ndarray]):
+    """Views are (W, classes of all parts) float32, with rows of zeros after the recording's end.
+
+    Args:
+        sequences: A first stage's sequences.csv, or a coder's intervals. A path that does not
+            exist as it is given is looked for under `root`.
+        parts: The first stage's labels, by task.
+        step: The seconds that one label covers.
+        length, stride: The paper's L and S, in steps. A length of None is the whole recording.
+    """
+
+    def __init__(
+        self,
+        root: str | Path,
+        *samples: Any,
+        sequences: str,
+        parts: Mapping[str, Sequence[str]],
+        step: float = 0.2,
+        length: int | None = 7,
+        stride: int = 3,
+        cache_dir: str | Path | None = None,
+        **named: Any,
+    ) -> None:
+        if min(stride, 1 if length is None else length) < 1 or step <= 0:
+            raise ManetError("dataset.length and stride must be at least 1, and step above 0.")
+        under_root = Path(root, sequences).expanduser()
+        self.table = under_root if under_root.exists() else Path(sequences).expanduser()
+        self.parts = {name: Task(name, "single_label", labels) for name, labels in parts.items()}
+        self.step, self.length, self.stride = step, length, stride
+        super().__init__(root, *samples, **named)
+        self.longest = max(map(len, self.contents), default=0)
+
+    def locate(self, samples: Sequence[Sample]) -> list[np.ndarray | ManetError]:
+        if not self.table.exists():
+            raise ManetError(
+                f"{self.table} does not exist. Write it with `manet test --split test` on a first "
+                "stage, and name it in dataset.sequences."
+            )
+        if not samples:
+            return []
+        if samples[0].rate is None:
+            raise ManetError("A SequenceDataset needs the Recordings reader, or an fps column.")
+        coded: dict[str, list[Bout]] = {}
+        rows = read_table(self.table, ("recording", "label"))
+        for bout in read_bouts(rows, self.parts, samples[0].rate):
+            coded.setdefault(bout.recording, []).append(bout)
+        return [self._histograms(sample, coded.get(sample.name, [])) for sample in samples]
+
+    def _histograms(self, sample: Sample, bouts: list[Bout]) -> np.ndarray | ManetError:
+        bouts = [b for b in bouts if sample.person is None or b.person in (None, sample.person)]
+        if not bouts:
+            return ManetError(f"{self.table} has no rows for {sample.name}.")
+        if len({bout.person for bout in bouts} - {None}) > 1:
+            return ManetError(f"{self.table} has several people in {sample.name}. Name the person.")
+        end = max(bout.end for bout in bouts) if sample.end is None else sample.end
+        step = max(round(self.step * (sample.rate or 0)), 1)
+        if not len(middles := np.arange(sample.start + (step - 1) // 2, end + 1, step)):
+            return ManetError("the range is shorter than one step.")
+        one_hot = []
+        for name, task in self.parts.items():
+            own = [bout for bout in bouts if bout.task == name]
+            classes = labels_at(middles, own, otherwise=task.index(BACKGROUND))
+            one_hot.append(np.eye(len(task.labels))[classes.clip(0)] * (classes != HIDDEN)[:, None])
+        return histograms(np.hstack(one_hot), self.length, self.stride)
+
+    def views(
+        self, content: np.ndarray, rng: np.random.Generator | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return np.pad(content, ((0, self.longest - len(content)), (0, 0)))[None], np.ones(1)

@@ -1,0 +1,60 @@
+"""The training loop of heads that are fitted, not descended: exemplars, SVMs and codebooks."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from mmengine.optim import OptimWrapper
+from mmengine.runner import EpochBasedTrainLoop, Runner
+from torch.utils.data import DataLoader
+
+from manet.errors import ManetError
+from manet.registry import LOOPS
+
+DESCENT = ("optim_wrapper", "param_scheduler", "auto_scale_lr")
+
+
+@LOOPS.register_module()
+class FitLoop(EpochBasedTrainLoop):
+    """One epoch, which draws every training sample `passes` times and fits the model to them."""
+
+    def __init__(self, runner: Runner, dataloader: DataLoader, passes: int = 1) -> None:
+        super().__init__(runner, dataloader, max_epochs=1)
+        if runner.distributed or passes < 1:
+            raise ManetError("FitLoop runs in one process, and needs at least one pass.")
+        self.passes = passes
+
+    def run_epoch(self) -> None:
+        self.runner.call_hook("before_train_epoch")
+        model, batches = self.runner.model, []
+        for turn in range(self.passes):
+            self.dataloader.sampler.set_epoch(turn)
+            batches += [model.data_preprocessor(batch, True) for batch in self.dataloader]
+        views = torch.cat([batch["inputs"] for batch in batches])
+        labels = {name: torch.cat([b["labels"][name] for b in batches]) for name in model.tasks}
+        samples = [self.dataloader.dataset.samples[i] for b in batches for i in b["indexes"]]
+        names, sources = np.unique([s.example or s.name for s in samples], return_inverse=True)
+        groups = np.unique([sample.group for sample in samples], return_inverse=True)[1]
+        numbers = (torch.from_numpy(each).to(views.device) for each in (sources, groups))
+        model.fit(views, labels, *numbers, names.tolist())
+        self.runner.logger.info(f"Fitted to {len(views):,} views.")
+        self.runner.call_hook("after_train_epoch")
+        self._epoch += 1
+
+
+def schedule(cfg: Mapping[str, Any], model: Any) -> dict[str, Any]:
+    """The runner's arguments for the loop that the config asks for, if that suits the model."""
+    loop = dict(cfg.get("train_cfg") or {})
+    fitted = [hasattr(head, "fit") for head in model.heads.values()]
+    if loop.get("type") == "FitLoop":
+        if not (all(fitted) and hasattr(model, "fit")):
+            raise ManetError("FitLoop needs a PoseRecognizer whose heads are KNNHead or SVMHead.")
+        # mmengine's runner insists on an optimiser.
+        idle = OptimWrapper(torch.optim.SGD([torch.zeros(1)], lr=0))
+        return {"train_cfg": {**loop, "type": LOOPS.get(loop["type"])}, "optim_wrapper": idle}
+    if any(fitted) or any(hasattr(part, "fit") for part in model.backbone.modules()):
+        raise ManetError("Exemplars, SVMs and codebooks need train_cfg=dict(type='FitLoop').")
+    if not loop.get("by_epoch"):
+        raise ManetError("Set train_cfg=dict(by_epoch=True, max_epochs=N): runs save by epoch.")
+    return {"train_cfg": loop} | {key: cfg.get(key) for key in DESCENT}

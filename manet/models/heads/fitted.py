@@ -1,0 +1,51 @@
+"""Heads that are fitted to all their examples at once, and keep what they found as tensors."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from manet.errors import ManetError
+from manet.tasks import Task
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Augmented copies of the training samples."""
+
+    features: Tensor  # (N, C)
+    classes: Tensor  # (N,), -1 for a window that nobody has coded
+    sources: Tensor  # (N,) the example that each comes from, as its place in `names`
+    groups: Tensor  # (N,) its subject
+    names: list[str]
+
+    def where(self, rows: Tensor) -> "Examples":
+        return Examples(
+            self.features[rows],
+            self.classes[rows],
+            self.sources[rows],
+            self.groups[rows],
+            self.names,
+        )
+
+
+class FittedHead(nn.Module):
+    """`buffers` are empty until `fit` fills them, and take their sizes from a checkpoint."""
+
+    def __init__(self, task: Task, buffers: tuple[str, ...]) -> None:
+        super().__init__()
+        if task.kind != "single_label":
+            raise ManetError(
+                f"{type(self).__name__} needs a single-label task, unlike {task.name}."
+            )
+        self.task = task
+        for name in buffers:
+            self.register_buffer(name, torch.empty(0))
+
+    def take_sizes(self, weights: dict[str, Tensor], prefix: str) -> None:
+        for name, own in list(self.named_buffers()):
+            if prefix + name in weights:
+                setattr(self, name, torch.empty_like(weights[prefix + name], device=own.device))
+
+    def features(self, feature_map: Tensor) -> Tensor:
+        return feature_map.mean(dim=(2, 3, 4))
