@@ -4,8 +4,8 @@ DATA holds penn_action/, utkinect/ and acted_emotion/. Each row prints the mean 
 deviation over its draws; a draw changes the training examples and the seed.
 """
 
+import contextlib
 import csv
-import json
 import shutil
 from argparse import ArgumentParser
 from collections.abc import Callable, Iterator
@@ -26,6 +26,7 @@ BACKBONES = {
     "ntraj": {"model.backbone": dict(type="NTraj"), **PAPER},
     "st_convpose": {"model.backbone": RESNET, **PAPER},
 }
+SHOWN = ("top1", "frame_F1", "segment_F1", "false_bouts_per_hour")
 DESCENT = load_config("actions/penn_st_convpose")
 
 
@@ -132,7 +133,8 @@ def run(row: Row, draw: int, root: Path, folder: Path) -> dict[str, float]:
         last = manet.train(row.config, seed=draw, resume=True, cfg_options=unvalidated, **where)
         manet.test(row.config, last, split=row.split, cfg_options=options, **where)
         last.unlink()
-    metrics = json.loads((folder / "metrics.json").read_text())
+    with contextlib.redirect_stdout(None):
+        metrics = manet.score(folder)
     return {k.split("/")[1]: v for k, v in metrics.items() if not k.endswith(("_low", "_high"))}
 
 
@@ -149,7 +151,7 @@ def main() -> None:
         if row.data == "utkinect_waist_up" and not (root := args.work_dir / row.data).exists():
             waist_up(args.data / "utkinect", root)
         found = [run(row, i, root, args.work_dir / name / str(i)) for i in range(row.draws)]
-        columns = {key: [each[key] for each in found] for key in found[0] if "video" not in key}
+        columns = {key: [each[key] for each in found] for key in found[0] if key in SHOWN}
         figures = [
             f"{key} {np.mean(values):.1f} ± {np.std(values, ddof=min(1, len(found) - 1)):.1f}"
             for key, values in columns.items()

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from helpers import standing
 from sklearn import metrics as reference
 
 import manet
@@ -19,6 +20,7 @@ from manet.engine import demo
 from manet.evaluation.metrics import evaluate
 from manet.evaluation.timeline import Bouts
 from manet.models import SequenceConv, SequenceLSTM
+from manet.pose.normalise import normalise
 from manet.results.predictions import Predictions
 from manet.synthetic.interviews import generate_interviews
 from manet.tasks import Task
@@ -48,7 +50,7 @@ def test_flickers_and_doubtful_bouts_become_background_and_unseen_steps_stay_so(
 
 
 def test_frames_bouts_and_videos_are_scored_and_listed(tmp_path):
-    truth = {"a": "0111100222200000", "b": "0000000000001111"}
+    truth = {"a": "0111100222200000", "b": "0000000000011111"}
     given = {"a": "0011100200000110", "b": "0000000000000---"}
     samples = [
         Sample(name, Path(), "", name, {"upper": label}, start=5 * i, end=5 * i + 4, rate=10)
@@ -56,16 +58,17 @@ def test_frames_bouts_and_videos_are_scored_and_listed(tmp_path):
         for i, label in enumerate(hot(truth[name]))
     ]
     found = Predictions(samples, {"upper": TASK}, {"upper": hot(given["a"] + given["b"])})
-    frames = [list((side["a"] + side["b"]).replace("-", "0")) for side in (truth, given)]
+    frames = [list(side["a"] + side["b"][:-3]) for side in (truth, given)]
     expected = {
         "frame_F1": 100 * reference.f1_score(*frames, labels=["1", "2"], average="macro"),
         "segment_F1": 100 * 2 * 1 / (3 + 3),
-        "false_bouts_per_hour": 3600 / 16,
+        "false_bouts_per_hour": 3600 / 14.5,
+        "kappa": 100 * reference.cohen_kappa_score(*frames),
         "video_accuracy": 50,
         "video_precision": 50,
         "video_recall": 50,
         "video_F1": 50,
-        "top1": 100 * 22 / 32,
+        "top1": 100 * 21 / 29,
     }
     assert found.metrics == pytest.approx({f"upper/{key}": v for key, v in expected.items()})
     found.write(tmp_path, {})
@@ -119,6 +122,14 @@ def test_legs_out_of_the_picture_are_not_guessed(demoed):
     hidden = {row["recording"][:3] for row in lower if row["label"] == "not visible"}
     seen = {row["recording"][:3] for row in lower if row["label"] != "not visible"}
     assert hidden == {"s06", "s12"} and len(seen - hidden) == len(seen) == 10
+
+
+def test_arms_without_wrists_are_not_guessed(demoed):
+    joints = torch.tensor(normalise(standing(30))).float().repeat(3, 1, 1, 1)
+    joints[1, :, [4, 7], 2] = joints[2, :, [10, 13], 2] = 0
+    found = manet.load_model(demoed / "stage1/last.pth").predict(joints)
+    sums = [[round(one[part].sum().item()) for part in ("upper", "lower")] for one in found]
+    assert sums == [[1, 1], [0, 1], [1, 0]]
 
 
 def test_each_bout_names_training_examples_of_its_own_class(demoed):

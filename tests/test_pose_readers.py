@@ -9,6 +9,7 @@ import pytest
 from helpers import MOOD, standing, write_penn, write_poses, write_video
 
 from manet import ManetError
+from manet.datasets.dataset import read_split
 from manet.datasets.flow import FlowDataset
 from manet.datasets.intervals import Intervals
 from manet.datasets.motion import MotionDataset
@@ -131,6 +132,49 @@ def test_uncoded_time_is_background_only_in_a_complete_coding(coded):
     assert [sample.name for sample in coded(table, "test")] == ["a"] * 8 + ["b"] * 8
 
 
+def test_a_later_interval_wins_in_training_as_in_scoring(coded):
+    table = "recording,start,end,label\nb,0,1,wave\na,0,4,wave\na,1,3.5,clap"
+    waves = [s for s in coded(table, "train", uncoded=0) if s.labels["upper"][1]]
+    assert len(waves) == 8 and not any(10 <= s.start + 2 < 35 for s in waves)
+
+
+def test_a_rows_own_fps_holds_and_held_out_subjects_are_scored_at_test(coded):
+    table = "recording,fps,start,end,label\nb,,0,1,wave\na,20,1,2,clap"
+    steps = coded(table, "test", held_out=["a"])
+    assert classes(steps, "upper") == "0022" + "-" * 8
+
+
+def test_a_recordings_labels_reach_each_window_within_its_range(coded, tmp_path):
+    coded("recording,start,end,label\nb,0,1,wave")
+    (tmp_path / "labels.csv").write_text("recording,end_frame,happy,sad\nb,19,0,1")
+    sources = [dict(type=t, fps=10, val=["b"]) for t in ("Intervals", "Recordings")]
+    samples, _ = read_split(
+        tmp_path, [sources[0], sources[1] | dict(table="labels.csv")], TASKS | MOOD, "val"
+    )
+    assert classes(samples, "mood") == "1" * 10 + "-" * 10
+
+
+def test_left_and_right_classes_are_not_mirrored_into_each_other(coded, tmp_path):
+    joints = standing(40)
+    joints[:20, WRIST, 1] = joints[20:, JOINTS.index("right_wrist"), 1] = 100
+    write_poses(tmp_path / "joints/a.npy", joints)
+    for rows, mirrored in (("a,0,2,wave\na,2,4,clap", False), ("a,0,2,wave", True)):
+        (tmp_path / "intervals.csv").write_text(f"recording,start,end,label\n{rows}")
+        source = dict(type="Intervals", fps=10, uncoded=0)
+        data = MotionDataset(tmp_path, [source], TASKS, "train", window=0.5, augment=dict(flip=1))
+        assert (data[0]["views"][0, 0, WRIST, 1] > 0) == mirrored
+
+
+def test_time_that_a_model_did_not_list_is_absence_not_background(tmp_path):
+    (tmp_path / "s.csv").write_text("recording,start_frame,end_frame,label,score\nb,0,9,wave,1")
+    (tmp_path / "labels.csv").write_text("recording,end_frame,happy,sad\nb,39,0,0")
+    source = dict(type="Recordings", table="labels.csv", fps=10, val=["b"])
+    data = SequenceDataset(
+        tmp_path, [source], MOOD, "val", sequences="s.csv", parts=PARTS, length=None
+    )
+    assert data[0]["views"].tolist() == [[[0, 0.25, 0, 0, 0]]]
+
+
 def test_examples_are_drawn_for_each_class(coded):
     table = "recording,start,end,label\nb,0,1,wave\na,3,4,clap\n"
     table += "".join(f"a,{t},{t + 1},wave\n" for t in range(3))
@@ -144,8 +188,8 @@ def test_examples_are_drawn_for_each_class(coded):
     [
         ("b,b,1,2,waev", "line 3: 'waev' is not a label.*'wave'"),
         ("b,b,2,1,wave", "line 3: the interval ends before"),
-        ("b,b,50,60,wave", "line 3: frames 500 to 599 are outside.*fps"),
-        ("b,c,1,2,wave", "line 3: b has the subject b further up"),
+        ("b,b,50,60,wave", "line 3: 50.0 to 60.0 s is outside.*fps"),
+        ("b,c,1,2,wave", "line 3: b has the subject b and 10 fps further up"),
         ("c,b,1,2,wave", "line 3: .*c.npy does not exist"),
         ("b,b,1 s,2,wave", "not seconds or a time"),
     ],
@@ -180,7 +224,7 @@ def test_a_window_lasts_as_long_at_any_frame_rate(tmp_path):
 def test_histograms_count_each_parts_steps(length, stride, waves, tmp_path):
     table = "recording,part,start_frame,end_frame,label\nb,,4,9,wave\nb,lower,0,31,not visible"
     (tmp_path / "sequences.csv").write_text(table)
-    (tmp_path / "labels.csv").write_text("recording,happy,sad\nb,0,0")
+    (tmp_path / "labels.csv").write_text("recording,end_frame,happy,sad\nb,31,0,0")
     source = dict(type="Recordings", table="labels.csv", fps=10, val=["b"])
     tasks = {"mood": Task("mood", "multi_label", ["background", "happy", "sad"])}
     options = dict(sequences="sequences.csv", parts=PARTS, length=length, stride=stride)

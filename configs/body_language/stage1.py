@@ -11,7 +11,7 @@ model = dict(
 )
 dataset = dict(
     root="data/interviews",
-    sources=[dict(_base_.interviews, type="Intervals", step=0.2, examples=6)],
+    sources=[dict(_base_.interviews, type="Intervals", step=0.2)],
     window=2.0,
 )
 bouts = dict(smooth=0.6, shortest=0.5, peak=0.7)

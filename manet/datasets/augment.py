@@ -32,9 +32,11 @@ class JointAugment:
         pace = np.exp(rng.uniform(-self.tempo, self.tempo))
         return 0.5 + (np.linspace(start, 1 - end, length) - 0.5) * pace
 
-    def pose(self, joints: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def pose(
+        self, joints: np.ndarray, rng: np.random.Generator, may_flip: bool = True
+    ) -> np.ndarray:
         """(T, 18, 3) normalised joints -> the same."""
-        joints = mirrored(joints) if rng.random() < self.flip else joints
+        joints = mirrored(joints) if rng.random() < self.flip * may_flip else joints
         points = joints[..., :2]
         bones = points - points[:, PARENTS]
         longer = np.expm1(rng.uniform(-self.limbs, self.limbs, len(PARENTS)))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from manet.datasets.labels import class_index
-from manet.datasets.recordings import recording_of
+from manet.datasets.recordings import fps_of, who_of
 from manet.datasets.table import Row, plain
 from manet.errors import did_you_mean
 from manet.tasks import Task
@@ -29,8 +29,8 @@ def read_bouts(rows: Iterable[Row], tasks: Mapping[str, Task], fps: float) -> li
     """A row belongs to the task that its `part` names, or else to each that has its label."""
     bouts = []
     for row in rows:
-        who = recording_of(row), row.optional_integer("person")
-        start, end = _frames(row, fps)
+        who = who_of(row)
+        start, end = _frames(row, fps_of(row, fps))
         name = row.text("label")
         hidden = plain(name) == plain(NOT_VISIBLE)
         owners = [t for t in tasks.values() if hidden or plain(name) in map(plain, t.labels)]

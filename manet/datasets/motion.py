@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from itertools import combinations
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,9 +12,9 @@ import numpy as np
 from manet.datasets.augment import JointAugment
 from manet.datasets.dataset import Config, SampleDataset
 from manet.datasets.poses import tracks_of
-from manet.datasets.sample import Sample
+from manet.datasets.sample import Sample, label_matrix
 from manet.errors import ManetError
-from manet.pose.normalise import normalise
+from manet.pose.normalise import TORSO, normalise
 from manet.pose.repair import LONGEST_GAP, repair
 from manet.pose.skeleton import mirrored
 from manet.pose.track import Track, read_tracks
@@ -38,6 +39,7 @@ class Span(NamedTuple):
     recording: Recording
     first: float  # frames
     last: float
+    may_flip: bool = True
 
 
 @DATASETS.register_module()
@@ -70,6 +72,31 @@ class MotionDataset(SampleDataset[Span]):
         self.augment = build(TRANSFORMS, {"type": JointAugment, **(augment or {})})
         self.test_mirror = test_mirror
         super().__init__(*samples, **named)
+        if self.split == "train" and self.augment.flip:
+            self._keep_sides_apart()
+
+    def _keep_sides_apart(self) -> None:
+        """Classes that are each other's mirror images, such as a raised left hand and a raised
+        right one, would become one class if they were mirrored.
+        """
+        for name, task in self.tasks.items():
+            members = label_matrix(self.samples, task).reshape(-1, len(task.labels)).T == 1
+            poses = {
+                i: self._typical(np.flatnonzero(own)) for i, own in enumerate(members) if own.any()
+            }
+            for a, b in combinations(poses, 2):
+                plain, turned = (np.std(poses[a][i] - poses[b][0]) for i in (0, 1))
+                if turned < min(plain / 2, TORSO / 10):
+                    for i in np.flatnonzero(members[a] | members[b]):
+                        self.contents[i] = self.contents[i]._replace(may_flip=False)
+                    pair = f"{task.labels[a]} and {task.labels[b]}"
+                    self.notes.append(f"{name}: {pair} are mirror images, so neither is mirrored.")
+
+    def _typical(self, rows: np.ndarray) -> np.ndarray:
+        """The mean pose of some of the samples in each half of the view, and its mirror image."""
+        views = [self.views(self.contents[i], None)[0][0] for i in rows[:: len(rows) // 24 + 1]]
+        halves = np.stack([half.mean(axis=0) for half in np.array_split(np.mean(views, axis=0), 2)])
+        return np.stack([halves, mirrored(halves)])[..., :2]
 
     def locate(self, samples: Sequence[Sample]) -> list[Span | ManetError]:
         read = lru_cache(maxsize=64)(read_tracks)
@@ -98,14 +125,14 @@ class MotionDataset(SampleDataset[Span]):
     def views(
         self, content: Span, rng: np.random.Generator | None
     ) -> tuple[np.ndarray, np.ndarray]:
-        recording, first, last = content
+        recording, first, last, _ = content
         shares = self.augment.times(self.length, rng) if rng else np.linspace(0, 1, self.length)
         joints = recording.track.at(
             first + shares * (last - first), LONGEST_GAP * recording.rate / 2
         )
         joints = normalise(joints, self.adjacent)
         if rng:
-            views = [self.augment.pose(joints, rng)]
+            views = [self.augment.pose(joints, rng, content.may_flip)]
         else:
             views = [joints, mirrored(joints)] if self.test_mirror else [joints]
         return np.array(views, np.float32), np.ones(len(views))

@@ -56,7 +56,7 @@ class PoseDataset(SampleDataset[Track]):
 def tracks_of(sample: Sample, read: Callable[[Path, bool], dict[int, Track]]) -> dict[int, Track]:
     """Everybody in the sample's joints."""
     if sample.poses:
-        return {0: sample.poses} if len(sample.poses.frames) else {}
+        return {sample.person or 0: sample.poses} if len(sample.poses.frames) else {}
     if sample.joints is None:
         raise ManetError("this model needs joints, and there is no joints/ folder.")
     return read(sample.joints, sample.from_film_start)

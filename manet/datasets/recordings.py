@@ -12,13 +12,14 @@ from manet.registry import READERS
 from manet.tasks import Task
 
 VIDEO_SUFFIXES = (".mp4", ".mov", ".avi", ".mkv", ".webm", ".m4v", ".mpg", ".mts")
+Who = tuple[str, int | None]  # a recording, and a person in it
 
 
 class BySubject:
     """One table under the data root. No subject is in two splits.
 
     Args:
-        fps: What the joints' frame numbers count.
+        fps: What the joints' frame numbers count, unless the table has a column for it.
         val: The subjects to score. The others train, apart from those in `held_out`.
         group: The column that names the subject. Without it, each recording is its own.
     """
@@ -39,18 +40,23 @@ class BySubject:
             for names in (val, held_out)
         )
 
-    def recordings(self, root: Path, rows: list[Row]) -> dict[str, Sample]:
-        """Each recording that the rows name, without labels."""
-        found: dict[str, Sample] = {}
+    def people(self, root: Path, rows: list[Row]) -> dict[Who, Sample]:
+        """Each person in each recording that the rows name, without labels."""
+        found: dict[Who, Sample] = {}
         for row in rows:
-            name = recording_of(row)
+            name, person = who = who_of(row)
             if self.group in row and not row.text(self.group):
                 raise row.error(f"{self.group} is empty.")
-            group = row.text(self.group) or name
-            if name not in found:
-                found[name] = self.recording(root, name, row.origin, group)
-            elif found[name].group != group:
-                raise row.error(f"{name} has the {self.group} {found[name].group} further up.")
+            group, fps = row.text(self.group) or name, fps_of(row, self.fps)
+            if who not in found:
+                found[who] = replace(
+                    self.recording(root, name, row.origin, group, fps), person=person
+                )
+            elif (found[who].group, found[who].rate) != (group, fps):
+                raise row.error(
+                    f"{name} has the {self.group} {found[who].group} and "
+                    f"{found[who].rate:g} fps further up."
+                )
         groups = sorted({sample.group for sample in found.values()})
         if unknown := sorted((self.val | self.held_out) - set(groups)):
             raise ManetError(
@@ -59,21 +65,15 @@ class BySubject:
             )
         return found
 
-    def recording(self, root: Path, name: str, origin: str, group: str) -> Sample:
+    def recording(self, root: Path, name: str, origin: str, group: str, fps: float) -> Sample:
         videos = [root / "videos" / f"{name}{suffix}" for suffix in VIDEO_SUFFIXES]
         video = next(filter(Path.is_file, videos), videos[0])
-        return Sample(
-            name, video, origin, group, {}, root / "joints" / f"{name}.npy", rate=self.fps
-        )
+        return Sample(name, video, origin, group, {}, root / "joints" / f"{name}.npy", rate=fps)
 
-    def split_of(self, sample: Sample) -> str | None:
-        return (
-            "val"
-            if sample.group in self.val
-            else None
-            if sample.group in self.held_out
-            else "train"
-        )
+    def split_of(self, sample: Sample) -> str:
+        if sample.group in self.val:
+            return "val"
+        return "test" if sample.group in self.held_out else "train"
 
 
 @READERS.register_module()
@@ -85,23 +85,26 @@ class Recordings(BySubject):
         if not (found := tasks_in(rows[0], tasks)):
             wanted = " or ".join(f"'{task.columns[0]}'" for task in tasks.values())
             raise ManetError(f"{root / self.table} has no label columns, such as {wanted}.")
-        recordings = self.recordings(root, rows)
+        people = self.people(root, rows)
         samples = [
             replace(
-                recordings[recording_of(row)],
+                people[who_of(row)],
                 origin=row.origin,
                 labels=read_labels(row, found),
-                person=row.optional_integer("person"),
                 start=row.optional_integer("start_frame") or 0,
                 end=row.optional_integer("end_frame"),
             )
             for row in rows
         ]
-        return Reading([sample for sample in samples if (self.split_of(sample) or "test") == split])
+        return Reading([sample for sample in samples if self.split_of(sample) == split])
 
 
-def recording_of(row: Row) -> str:
-    """Its name under joints/ and videos/, whether or not the table gives a suffix."""
+def who_of(row: Row) -> Who:
+    """The recording's name under joints/ and videos/ is the same with a suffix or without."""
     name = Path(row.path("recording"))
     has_suffix = name.suffix.lower() in (".npy", *VIDEO_SUFFIXES)
-    return (name.with_suffix("") if has_suffix else name).as_posix()
+    return (name.with_suffix("") if has_suffix else name).as_posix(), row.optional_integer("person")
+
+
+def fps_of(row: Row, default: float) -> float:
+    return row.number("fps", least=0.01) if row.text("fps") else default

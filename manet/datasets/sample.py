@@ -79,20 +79,27 @@ def label_matrix(samples: Sequence[Sample], task: Task) -> np.ndarray:
 
 
 def union(sources: Iterable[list[Sample]]) -> list[Sample]:
-    """All samples. A whole-clip row gives its labels to other sources' rows on that person."""
+    """All samples. A whole clip's or a recording's row gives its labels to others within it."""
     samples: list[Sample] = []
     for source in sorted(sources, key=lambda rows: all(row.end is None for row in rows)):
         earlier: dict[tuple[Path, int | None], list[int]] = {}
         for i, sample in enumerate(samples):
             earlier.setdefault((sample.video, sample.person), []).append(i)
         for sample in source:
-            whole_clip = (sample.start, sample.end) == (0, None)
-            twins = earlier.get((sample.video, sample.person), []) if whole_clip else []
+            twins = earlier.get((sample.video, sample.person), [])
+            twins = [i for i in twins if _covers(sample, samples[i])]
             for i in twins:
                 samples[i] = _merge(samples[i], sample)
             if not twins:
                 samples.append(sample)
     return samples
+
+
+def _covers(row: Sample, other: Sample) -> bool:
+    if (row.start, row.end) == (0, None):
+        return True
+    ends_later = row.end is None or (other.end is not None and other.end <= row.end)
+    return bool(row.rate) and row.start <= other.start and ends_later
 
 
 def _merge(first: Sample, second: Sample) -> Sample:

@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from manet.datasets.coding import HIDDEN, Bout, labels_at, read_bouts
+from manet.datasets.coding import HIDDEN, labels_at, read_bouts
 from manet.datasets.dataset import SampleDataset
+from manet.datasets.recordings import who_of
 from manet.datasets.sample import Sample
-from manet.datasets.table import read_table
+from manet.datasets.table import Row, read_table
 from manet.errors import ManetError
+from manet.pose.track import read_tracks
 from manet.registry import DATASETS
 from manet.tasks import BACKGROUND, Task
 
@@ -56,39 +58,62 @@ class SequenceDataset(SampleDataset[np.ndarray]):
         self.longest = max(map(len, self.contents), default=0)
 
     def locate(self, samples: Sequence[Sample]) -> list[np.ndarray | ManetError]:
+        if not samples:
+            return []
         if not self.table.exists():
             raise ManetError(
                 f"{self.table} does not exist. Write it with `manet test --split test` on a first "
                 "stage, and name it in dataset.sequences."
             )
-        if not samples:
-            return []
-        if samples[0].rate is None:
-            raise ManetError("A SequenceDataset needs the Recordings reader, or an fps column.")
-        coded: dict[str, list[Bout]] = {}
-        rows = read_table(self.table, ("recording", "label"))
-        for bout in read_bouts(rows, self.parts, samples[0].rate):
-            coded.setdefault(bout.recording, []).append(bout)
-        return [self._histograms(sample, coded.get(sample.name, [])) for sample in samples]
+        rows: dict[str, list[Row]] = {}
+        for row in (table := read_table(self.table, ("recording", "label"))):
+            rows.setdefault(who_of(row)[0], []).append(row)
+        found: list[np.ndarray | ManetError] = []
+        for sample in samples:
+            try:
+                found.append(
+                    self._histograms(sample, rows.get(sample.name, []), "score" in table[0])
+                )
+            except ManetError as error:
+                found.append(error)
+        return found
 
-    def _histograms(self, sample: Sample, bouts: list[Bout]) -> np.ndarray | ManetError:
+    def _histograms(self, sample: Sample, rows: list[Row], predicted: bool) -> np.ndarray:
+        """A coder's gaps are background. A model lists that too, so its gaps are absences."""
+        if sample.rate is None:
+            raise ManetError("a SequenceDataset needs the Recordings reader, or an fps column.")
+        bouts = read_bouts(rows, self.parts, sample.rate)
         bouts = [b for b in bouts if sample.person is None or b.person in (None, sample.person)]
-        if not bouts:
-            return ManetError(f"{self.table} has no rows for {sample.name}.")
+        if predicted and not bouts:
+            raise ManetError(f"{self.table} has no rows for {sample.name}.")
         if len({bout.person for bout in bouts} - {None}) > 1:
-            return ManetError(f"{self.table} has several people in {sample.name}. Name the person.")
-        end = max(bout.end for bout in bouts) if sample.end is None else sample.end
-        step = max(round(self.step * (sample.rate or 0)), 1)
+            raise ManetError(f"{self.table} has several people in {sample.name}. Name the person.")
+        end = sample.end
+        if end is None and predicted:
+            end = max(bout.end for bout in bouts)
+        elif end is None:
+            if not (sample.joints and sample.joints.is_file()):
+                raise ManetError(f"without {sample.joints}, the row needs an end_frame.")
+            end = int(sample.track(read_tracks(sample.joints)).frames[-1])
+        step = max(round(self.step * sample.rate), 1)
         if not len(middles := np.arange(sample.start + (step - 1) // 2, end + 1, step)):
-            return ManetError("the range is shorter than one step.")
-        one_hot = []
-        for name, task in self.parts.items():
-            own = [bout for bout in bouts if bout.task == name]
-            classes = labels_at(middles, own, otherwise=task.index(BACKGROUND))
-            one_hot.append(np.eye(len(task.labels))[classes.clip(0)] * (classes != HIDDEN)[:, None])
-        return histograms(np.hstack(one_hot), self.length, self.stride)
+            raise ManetError("the range is shorter than one step.")
+        classes = {
+            name: labels_at(
+                middles,
+                [b for b in bouts if b.task == name],
+                HIDDEN if predicted else task.index(BACKGROUND),
+            )
+            for name, task in self.parts.items()
+        }
+        return self.count(classes)
+
+    def count(self, classes: Mapping[str, np.ndarray]) -> np.ndarray:
+        """Each part's (K,) classes, negative where it is not visible -> (W, C) histograms."""
+        hot = [classes[name][:, None] == np.arange(len(t.labels)) for name, t in self.parts.items()]
+        return histograms(np.hstack(hot), self.length, self.stride)
 
     def views(
         self, content: np.ndarray, rng: np.random.Generator | None
     ) -> tuple[np.ndarray, np.ndarray]:
-        return np.pad(content, ((0, self.longest - len(content)), (0, 0)))[None], np.ones(1)
+        return np.pad(content, ((0, max(self.longest - len(content), 0)), (0, 0)))[None], np.ones(1)

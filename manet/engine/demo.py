@@ -42,7 +42,8 @@ def _body_language(folder: Path, device: str | None) -> dict[str, float]:
     generate_interviews(root := folder / "interviews")
     where: dict[str, Any] = dict(data_root=root, device=device)
     first = folder / "stage1"
-    metrics = _run("body_language/stage1", work_dir=first, **where)
+    six = {"dataset.sources.0.examples": 6}  # As if no more had been coded.
+    metrics = _run("body_language/stage1", work_dir=first, cfg_options=six, **where)
     test(first / "config.py", first / "last.pth", split="test", **where)
     where["cfg_options"] = {"dataset.sequences": str(first / "test/sequences.csv")}
     for name in ("stage2", "symptom"):

@@ -10,6 +10,7 @@ from mmengine.runner import EpochBasedTrainLoop, Runner
 from torch.utils.data import DataLoader
 
 from manet.errors import ManetError
+from manet.models.heads.fitted import Examples
 from manet.registry import LOOPS
 
 DESCENT = ("optim_wrapper", "param_scheduler", "auto_scale_lr")
@@ -27,20 +28,34 @@ class FitLoop(EpochBasedTrainLoop):
 
     def run_epoch(self) -> None:
         self.runner.call_hook("before_train_epoch")
-        model, batches = self.runner.model, []
-        for turn in range(self.passes):
-            self.dataloader.sampler.set_epoch(turn)
-            batches += [model.data_preprocessor(batch, True) for batch in self.dataloader]
-        views = torch.cat([batch["inputs"] for batch in batches])
-        labels = {name: torch.cat([b["labels"][name] for b in batches]) for name in model.tasks}
-        samples = [self.dataloader.dataset.samples[i] for b in batches for i in b["indexes"]]
-        names, sources = np.unique([s.example or s.name for s in samples], return_inverse=True)
-        groups = np.unique([sample.group for sample in samples], return_inverse=True)[1]
-        numbers = (torch.from_numpy(each).to(views.device) for each in (sources, groups))
-        model.fit(views, labels, *numbers, names.tolist())
-        self.runner.logger.info(f"Fitted to {len(views):,} views.")
+        model, logger = self.runner.model, self.runner.logger
+        for name, examples in fit_model(model, self.dataloader, self.passes).items():
+            task, counts = model.tasks[name], examples.counts(len(model.tasks[name].labels))
+            found = {
+                x: n
+                for i, (x, n) in enumerate(zip(task.labels, counts, strict=True))
+                if i != task.background
+            }
+            logger.info(f"{name}: examples of {', '.join(f'{x} {n}' for x, n in found.items())}.")
+            if absent := [label for label, count in found.items() if not count]:
+                logger.warning(f"{name}: {', '.join(absent)} will never be predicted.")
         self.runner.call_hook("after_train_epoch")
         self._epoch += 1
+
+
+def fit_model(model: Any, loader: Any, passes: int) -> dict[str, Examples]:
+    """Fit a PoseRecognizer, and return what each of its heads was given."""
+    batches = []
+    for turn in range(passes):
+        loader.sampler.set_epoch(turn)
+        batches += [model.data_preprocessor(batch, True) for batch in loader]
+    views = torch.cat([batch["inputs"] for batch in batches])
+    labels = {name: torch.cat([batch["labels"][name] for batch in batches]) for name in model.tasks}
+    samples = [loader.dataset.samples[i] for batch in batches for i in batch["indexes"]]
+    names, sources = np.unique([s.example or s.name for s in samples], return_inverse=True)
+    groups = np.unique([sample.group for sample in samples], return_inverse=True)[1]
+    numbers = (torch.from_numpy(each).to(views.device) for each in (sources, groups))
+    return model.fit(views, labels, *numbers, names.tolist())
 
 
 def schedule(cfg: Mapping[str, Any], model: Any) -> dict[str, Any]:

@@ -37,7 +37,7 @@ class ManetRunner(Runner):
 
     def wrap_model(self, model_wrapper_cfg: Any, model: nn.Module) -> nn.Module:
         self.recognizer = model.to(self.device)
-        if not self.distributed:
+        if not (self.distributed and any(weight.requires_grad for weight in model.parameters())):
             return model
         return MMDistributedDataParallel(
             module=model,

@@ -40,6 +40,7 @@ class TaskResult:
     values: dict[str, Estimate]
     chance: dict[str, float]  # of scores that know nothing
     classes: list[ClassResult]
+    note: str = ""
 
 
 def evaluate(

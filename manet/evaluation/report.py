@@ -54,7 +54,7 @@ def notices(results: list[TaskResult]) -> list[str]:
 
 def gaps(results: list[TaskResult]) -> list[str]:
     """A sentence for each task with classes that cannot be scored, or without intervals."""
-    notes = []
+    notes = [f"{result.task.name}: {result.note}" for result in results if result.note]
     for result in (result for result in results if result.rows):
         name = result.task.name
         if names := [f"{item.label} ({item.gap})" for item in result.classes if item.gap]:

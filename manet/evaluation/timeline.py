@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from manet.evaluation.intervals import Estimate, weighted_sums
+from manet.evaluation.intervals import Estimate, weighted_mean, weighted_sums
 
 OVERLAP = 0.5  # The intersection over union at which a bout is found.
 
@@ -55,6 +55,19 @@ def class_f1(
     ours, theirs = given == label, truth == label
     both, either = (weighted_sums(v, groups, weights) for v in (ours & theirs, 1.0 * ours + theirs))
     return Estimate(200 * both / either, len(np.unique(groups[ours | theirs])))
+
+
+def kappa(
+    given: np.ndarray, truth: np.ndarray, groups: np.ndarray, weights: np.ndarray
+) -> Estimate:
+    """Cohen's κ over (N,) steps."""
+    chance = sum(
+        weighted_mean(given == label, groups, weights)
+        * weighted_mean(truth == label, groups, weights)
+        for label in np.unique(truth)
+    )
+    agreed = weighted_mean(given == truth, groups, weights)
+    return Estimate(100 * (agreed - chance) / (1 - chance), len(np.unique(groups)), floor=-100)
 
 
 def bout_metrics(

@@ -14,7 +14,7 @@ from manet.evaluation.metrics import TaskResult, evaluate, with_ers
 from manet.evaluation.report import estimates, flatten, notices, per_class_rows
 from manet.files import atomic, write_csv
 from manet.results.runs import LABELS, SCORES, SOURCE
-from manet.results.sequences import is_sequence, sequence_rows, with_sequence_metrics
+from manet.results.sequences import evaluate_sequence, is_sequence, sequence_rows
 from manet.tasks import Task
 
 KEY_COLUMNS = ("video", "person", "start_frame", "end_frame", "group")
@@ -39,8 +39,11 @@ class Predictions:
         groups = [sample.group for sample in self.samples]
         results = []
         for name, task in self.tasks.items():
-            result = evaluate(task, self.scores[name], label_matrix(self.samples, task), groups)
-            results.append(with_sequence_metrics(result, self.samples, self.scores[name]))
+            if is_sequence(task, self.samples):
+                results.append(evaluate_sequence(task, self.samples, self.scores[name]))
+            else:
+                labels = label_matrix(self.samples, task)
+                results.append(evaluate(task, self.scores[name], labels, groups))
         return with_ers(results)
 
     @property

@@ -12,10 +12,10 @@ import numpy as np
 from manet.datasets.coding import HIDDEN, NOT_VISIBLE
 from manet.datasets.sample import Sample, label_matrix
 from manet.evaluation.intervals import group_weights, mean_of
-from manet.evaluation.metrics import TaskResult
+from manet.evaluation.metrics import TaskResult, evaluate
 from manet.evaluation.sets import set_metrics
-from manet.evaluation.timeline import Bouts, bout_metrics, class_f1, decide, runs
-from manet.tasks import Task
+from manet.evaluation.timeline import Bouts, bout_metrics, class_f1, decide, kappa, runs
+from manet.tasks import BACKGROUND, Task
 
 HEADER = ("recording", "person", "part", "label", "start_frame", "end_frame", "start", "end")
 
@@ -45,21 +45,27 @@ def settled(task: Task, samples: Sequence[Sample], scores: np.ndarray, bouts: Bo
     return np.concatenate(parts)
 
 
-def with_sequence_metrics(
-    result: TaskResult, samples: Sequence[Sample], scores: np.ndarray
-) -> TaskResult:
-    """Add F1 over frames and over bouts, false bouts, and the N-hot vector of each recording."""
-    task, background = result.task, result.task.background
-    rows = [i for i, sample in enumerate(samples) if task.name in sample.labels]
-    if background is None or not rows or not is_sequence(task, samples):
+def evaluate_sequence(task: Task, samples: Sequence[Sample], scores: np.ndarray) -> TaskResult:
+    """Scores frames, bouts and recordings, in the labelled steps where the part is visible."""
+    labelled = np.array([task.name in sample.labels for sample in samples])
+    rows, background = np.flatnonzero(labelled & scores.any(axis=1)), task.index(BACKGROUND)
+    samples = [samples[i] for i in rows.tolist()]
+    labels = label_matrix(samples, task).reshape(-1, len(task.labels))
+    result = evaluate(task, scores[rows], labels, [sample.group for sample in samples])
+    if unseen := labelled.sum() - len(rows):
+        result = replace(
+            result, note=f"{unseen:,} of {labelled.sum():,} steps are not visible, and not scored."
+        )
+    if not samples:
         return result
-    samples = [samples[i] for i in rows]
-    given, truth = decide(scores[rows], background), label_matrix(samples, task).argmax(axis=1)
+    given, truth = scores[rows].argmax(axis=1), labels.argmax(axis=1)
     groups, weights = group_weights([sample.group for sample in samples])
 
     present = sorted(set(truth.tolist()) - {background})
     f1 = {label: class_f1(given, truth, label, groups, weights) for label in present}
     values = {"frame_F1": mean_of(list(f1.values()), len(weights))} if f1 else {}
+    if len(np.unique([given, truth])) > 1:
+        values["kappa"] = kappa(given, truth, groups, weights)
     parts = stretches(samples)
     pieces = [(given[own], truth[own], _seconds(samples[own])) for own in parts]
     values |= bout_metrics(pieces, background, groups[[own.start for own in parts]], weights)

@@ -19,6 +19,10 @@ class Examples:
     groups: Tensor  # (N,) its subject
     names: list[str]
 
+    def counts(self, classes: int) -> list[int]:
+        """The number of examples of each class."""
+        return [len(self.sources[self.classes == i].unique()) for i in range(classes)]
+
     def where(self, rows: Tensor) -> "Examples":
         return Examples(
             self.features[rows],

@@ -9,10 +9,10 @@ from torch import Tensor, nn
 from manet.errors import ManetError
 from manet.models.heads.fitted import Examples
 from manet.models.recognizers.recognizer import Config, Recognizer
-from manet.pose.skeleton import NECK, PARTS, indexes, sides
+from manet.pose.skeleton import NECK, indexes, sides
 from manet.registry import MODELS, build
 
-LEGS = indexes(sides("knee", "ankle"))
+WRISTS, ANKLES = sides("wrist"), sides("ankle")
 CHUNK = 256
 
 
@@ -48,8 +48,13 @@ class PoseRecognizer(Recognizer):
         """(B, T, 18, 3) -> (B,): whether the part is seen for most of the view's middle third."""
         third = joints.shape[1] // 3
         seen = joints[:, third:-third, :, 2] > 0
-        on_legs = set(self.backbone_of(task).names) <= set(PARTS["lower"])
-        frames = seen[..., LEGS].sum(dim=2) >= len(LEGS) / 2 if on_legs else seen[..., NECK]
+        # Arms say little without a wrist, and legs without an ankle. A whole body needs neither.
+        ends = [
+            indexes(pair)
+            for pair in (WRISTS, ANKLES)
+            if set(pair) & set(self.backbone_of(task).names)
+        ]
+        frames = seen[..., ends[0] if len(ends) == 1 else [NECK]].any(dim=2)
         return frames.float().mean(dim=1) >= 0.5
 
     def loss(self, clips: Tensor, labels: Mapping[str, Tensor]) -> dict[str, Tensor]:
@@ -72,12 +77,13 @@ class PoseRecognizer(Recognizer):
         sources: Tensor,
         groups: Tensor,
         names: list[str],
-    ) -> None:
+    ) -> dict[str, Examples]:
         """Fit codebooks, then heads, to all (N, T, 18, 3) training views at once."""
         self.eval()
         for encoder in self.backbone.values():
             if hasattr(encoder, "fit"):
                 encoder.fit(joints)
+        used = {}
         for name, head in self.heads.items():
             rows = labels[name][:, 0].isfinite() & self.visible(joints, name)
             own = labels[name][rows]
@@ -91,7 +97,9 @@ class PoseRecognizer(Recognizer):
                 [head.features(encoder(part)) for part in joints[rows].split(CHUNK)]
             )
             classes = torch.where(own.any(dim=1), own.argmax(dim=1), -1)
-            head.fit(Examples(features, classes, sources[rows], groups[rows], names))
+            used[name] = Examples(features, classes, sources[rows], groups[rows], names)
+            head.fit(used[name])
+        return used
 
     def _key(self, task: str) -> str:
         part = self.parts.get(task, "body")
