@@ -96,7 +96,7 @@ def plan_tube(
         raise ManetError(
             f"the joints in {sample.joints} lie far outside the {info.width}×{info.height} frame."
         )
-    return follow(frames, track.frames, low, high, settings)
+    return follow(frames, track.frames, low, high, settings, info.pixel_aspect)
 
 
 def _check_video(

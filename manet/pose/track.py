@@ -1,11 +1,13 @@
 """One person's joints over time, and the (N, 56) joints table they are stored in."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from manet.errors import AbsentError, ManetError
+from manet.files import atomic
 from manet.pose.skeleton import JOINTS
 
 COLUMNS = 2 + 3 * len(JOINTS)
@@ -59,21 +61,37 @@ def read_tracks(path: Path, from_film_start: bool = False) -> dict[int, Track]:
 
     BoLD counts frames `from_film_start`; the file's first frame is then the clip's frame 0.
     """
-    table = _read_table(path)
-    frames, people = table[:, :2].astype(np.int64).T
-    if from_film_start and len(table):
+    frames, people, joints = read_joints(path)
+    if from_film_start and len(frames):
         frames = frames - frames.min()
-    joints = table[:, 2:].reshape(-1, len(JOINTS), 3).astype(np.float64)
-    joints[~np.isfinite(joints).all(axis=2)] = 0
     seen = (joints[..., 2] > 0).any(axis=1)
-    if seen.any() and np.abs(joints[..., :2]).max() <= 2:
-        raise ManetError(f"{path} holds fractions of the frame; joints must be in pixels.")
     tracks = {}
     for person in np.unique(people[seen]):
         rows = np.flatnonzero(seen & (people == person))
         own_frames, first = np.unique(frames[rows], return_index=True)
         tracks[int(person)] = Track(own_frames, joints[rows[first]])
     return tracks
+
+
+def read_joints(path: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """(N,) frames, (N,) person ids and (N, 18, 3) joints, row by row."""
+    table = _read_table(path)
+    frames, people = table[:, :2].astype(np.int64).T
+    joints = table[:, 2:].reshape(-1, len(JOINTS), 3).astype(np.result_type(table, np.float32))
+    joints[~np.isfinite(joints).all(axis=2)] = 0
+    if joints[..., 2].any() and -2 <= joints[..., :2].min() <= joints[..., :2].max() <= 2:
+        raise ManetError(f"{path} holds fractions of the frame; joints must be in pixels.")
+    return frames, people, joints
+
+
+def write_tracks(path: Path, tracks: Mapping[int, Track]) -> None:
+    rows = [
+        np.column_stack([t.frames, np.full(len(t.frames), i), t.joints.reshape(-1, COLUMNS - 2)]).astype(np.float32)
+        for i, t in tracks.items()
+    ]
+    table = np.concatenate([np.empty((0, COLUMNS), np.float32), *rows])
+    with atomic(path) as scratch, scratch.open("wb") as file:
+        np.save(file, table[np.argsort(table[:, 0], kind="stable")])
 
 
 def _read_table(path: Path) -> np.ndarray:

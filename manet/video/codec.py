@@ -1,10 +1,10 @@
 """Decoding and encoding, with PyAV. Frames are numbered in the order they are shown, from 0."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import cycle
+from itertools import cycle, islice
 from pathlib import Path
 
 import av
@@ -17,6 +17,7 @@ from manet.errors import AbsentError, ManetError
 
 # Settings for decoding fast from any frame, at a loss too small to see.
 X264 = {"crf": "17", "preset": "veryfast", "tune": "fastdecode,psnr", "g": "12", "bf": "0"}
+TICK = Fraction(1, 90_000)
 Numbered = tuple[int, np.ndarray]
 WriteFrame = Callable[[np.ndarray], None]
 
@@ -27,6 +28,7 @@ class VideoInfo:
     width: int
     height: int
     rate: Fraction
+    pixel_aspect: float = 1.0  # the width of a pixel over its height, upright
 
 
 @contextmanager
@@ -57,27 +59,39 @@ def probe(path: Path) -> VideoInfo:
         if not frames:
             raise ManetError(f"{path} has no frames.")
         rate = stream.average_rate or stream.guessed_rate or Fraction(25)
-        return VideoInfo(frames, stream.width, stream.height, rate.limit_denominator(1001))
+        aspect = float(stream.sample_aspect_ratio or 1)
+        if aspect != 1:  # Only a decoded frame says whether the video lies on its side.
+            container.seek(0)
+            sideways = any(round(f.rotation / 90) % 2 for f in islice(container.decode(stream), 1))
+            aspect = 1 / aspect if sideways else aspect
+        return VideoInfo(frames, stream.width, stream.height, rate.limit_denominator(1001), aspect)
 
 
-def decode(path: Path, wanted: set[int]) -> Iterator[Numbered]:
+def decode(path: Path, wanted: Collection[int]) -> Iterator[Numbered]:
     """The wanted frames in order: their number and (H, W, 3) upright RGB."""
     last, converter = max(wanted), VideoReformatter()
     with open_video(path) as (container, stream):
         for number, frame in enumerate(container.decode(stream)):
             if number in wanted:
                 image = converter.reformat(frame, format="rgb24", threads=1).to_ndarray()
-                yield number, np.rot90(image, round(frame.rotation / 90))
+                yield number, upright(image, frame)
             if number == last:
                 return
     raise ManetError(f"{path} is damaged: decoding ends before frame {last}.")
 
 
+def upright(image: np.ndarray, frame: av.VideoFrame) -> np.ndarray:
+    return np.rot90(image, round(frame.rotation / 90))
+
+
 @contextmanager
 def h264_writer(
-    path: Path, width: int, height: int, streams: int = 1, rate: int = 25
+    path: Path, width: int, height: int, streams: int = 1, rate: int = 25, times: np.ndarray | None = None
 ) -> Iterator[WriteFrame]:
-    """A function that appends (H, W, 3) RGB to an MP4, dealing frames to its streams in turn."""
+    """A function that appends (H, W, 3) RGB to an MP4, dealing frames to its streams in turn.
+
+    With `times`, each frame is shown at the next of those seconds, whatever the `rate`.
+    """
     with path.open("wb") as file, av.open(file, "w", format="mp4") as container:
         encoders = [
             container.add_stream("libx264", rate, X264, width=width, height=height)
@@ -85,10 +99,14 @@ def h264_writer(
         ]
         for encoder in encoders:
             encoder.codec_context.thread_count = 1
-        turns = cycle(encoders)
+            if times is not None:
+                encoder.codec_context.time_base = TICK
+        turns, stamps = cycle(encoders), iter(() if times is None else times)
 
         def write(image: np.ndarray) -> None:
             frame = av.VideoFrame.from_ndarray(_to_yuv420(image), format="yuv420p")
+            if times is not None:
+                frame.time_base, frame.pts = TICK, round(next(stamps) / TICK)
             container.mux(next(turns).encode(frame))
 
         yield write

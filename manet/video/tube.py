@@ -51,12 +51,12 @@ class Tube:
 
 
 def follow(
-    frames: range, seen: np.ndarray, low: np.ndarray, high: np.ndarray, settings: TubeSettings
+    frames: range, seen: np.ndarray, low: np.ndarray, high: np.ndarray, settings: TubeSettings, pixel_aspect: float = 1
 ) -> Tube:
     """The tube over `frames` of a person with (F, 2) box corners in the (F,) frames `seen`."""
     size = np.maximum((high - low).max(axis=0) * settings.margin, SMALLEST_BOX).round()
     if settings.keep_aspect:
-        size[:] = size.max()
+        size = ((size * (pixel_aspect, 1)).max() / np.array((pixel_aspect, 1))).round()
     centres = np.stack([np.interp(frames, seen, axis) for axis in ((low + high) / 2).T], axis=1)
     boxes = np.hstack([centres - size / 2, np.broadcast_to(size, centres.shape)])
     return Tube(frames.start, len(frames), boxes.round().astype(int))

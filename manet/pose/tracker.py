@@ -1,0 +1,103 @@
+"""From detections to people. One tracker serves every source."""
+
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from manet.pose.readers import Detections
+from manet.pose.track import Track
+
+FEWEST_JOINTS = 4
+LONGEST_ABSENCE = 3.0  # seconds
+SHORTEST_TRACK = 1.0
+# A match may lie this many body sizes off, and that much more for each second unseen, up to one.
+GATE, GATE_PER_SECOND = 0.35, 0.5
+MOST_FLICKER = 0.15  # dropouts for each sighting
+NO_MATCH = 1e6
+
+
+@dataclass
+class _Open:
+    """Somebody who may yet be seen again. Unseen joints are NaN."""
+
+    points: np.ndarray
+    size: float
+    time: float
+    velocity: np.ndarray = field(default_factory=lambda: np.zeros(2))
+    rows: list[int] = field(default_factory=list)
+
+    def expected(self, time: float) -> np.ndarray:
+        return self.points + self.velocity * min(time - self.time, 1)
+
+    def see(self, row: int, points: np.ndarray, size: float, time: float) -> None:
+        if self.rows and time > self.time:
+            moves = (points - self.points)[~np.isnan(points + self.points)[:, 0]]
+            share = 1 - np.exp((self.time - time) / 0.2)
+            self.velocity += share * (moves.mean(axis=0) / (time - self.time) - self.velocity)
+        self.points, self.size, self.time = points, size, time
+        self.rows.append(row)
+
+
+def track(detections: Detections, times: np.ndarray, cuts: list[int], step: float = 1) -> list[Track]:
+    """People in the order that they appear, without detections that are brief or flicker.
+
+    Args:
+        times: The seconds at which each frame is shown.
+        cuts: The frames that begin a new shot. Nobody is followed across one.
+        step: The frames from one that was looked at to the next.
+    """
+    frames, joints = detections
+    points = np.where(joints[..., 2:] > 0, joints[..., :2], np.nan).astype(np.float32)
+    usable = np.flatnonzero((joints[..., 2] > 0).sum(axis=1) >= FEWEST_JOINTS)
+    usable = usable[np.argsort(frames[usable], kind="stable")]
+    people = []
+    for first, stop in pairwise([0, *cuts, len(times)]):
+        rows = usable[slice(*np.searchsorted(frames[usable], (first, stop)))]
+        shortest = min(SHORTEST_TRACK, (times[stop - 1] - times[first]) / 2)
+        for own in _follow(rows, frames, points, times):
+            seen = frames[own]
+            flicker = np.mean(np.diff(seen) > 1.5 * step + 0.5) if len(seen) > 1 else 0
+            if times[seen[-1]] - times[seen[0]] >= shortest and flicker <= MOST_FLICKER:
+                people.append(Track(seen, joints[own]))
+    return people
+
+
+def body_sizes(points: np.ndarray) -> np.ndarray:
+    """(..., 18, 2) -> the diagonal of each box."""
+    return np.linalg.norm(np.fmax.reduce(points, axis=-2) - np.fmin.reduce(points, axis=-2), axis=-1).clip(1)
+
+
+def mean_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """(A, 18, 2) and (B, 18, 2) -> (A, B), over the joints that both have; inf without any."""
+    distances = np.linalg.norm(first[:, None] - second, axis=-1)
+    common = (~np.isnan(distances)).sum(axis=-1)
+    return np.where(common, np.nansum(distances, axis=-1) / common.clip(1), np.inf)
+
+
+def _follow(rows: np.ndarray, frames: np.ndarray, points: np.ndarray, times: np.ndarray) -> list[list[int]]:
+    everybody: list[_Open] = []
+    present: list[_Open] = []
+    for own in np.split(rows, np.flatnonzero(np.diff(frames[rows])) + 1) if len(rows) else ():
+        time, sizes = times[frames[own[0]]], body_sizes(points[own])
+        present = [person for person in present if time - person.time <= LONGEST_ABSENCE]
+        matched = dict(_match(present, points[own], sizes, time)) if present else {}
+        for i, row in enumerate(own):
+            if (person := matched.get(i)) is None:
+                everybody.append(person := _Open(points[row], sizes[i], time))
+                present.append(person)
+            person.see(row, points[row], sizes[i], time)
+    return [person.rows for person in everybody]
+
+
+def _match(present: list[_Open], points: np.ndarray, sizes: np.ndarray, time: float) -> list[tuple[int, _Open]]:
+    known = np.array([person.size for person in present])[:, None]
+    unseen = np.array([min(time - person.time, 1) for person in present])[:, None]
+    expected = np.array([person.expected(time) for person in present])
+    offsets = mean_distances(expected, points) / np.maximum(known, sizes)
+    growth = np.abs(np.log(sizes / known))
+    allowed = (offsets < GATE + GATE_PER_SECOND * unseen) & (growth < np.log(2.5))
+    # Whoever was just seen comes before a stray detection that lingers nearby.
+    costs = np.where(allowed, offsets + 0.2 * growth + 0.2 * unseen, NO_MATCH)
+    return [(j, present[i]) for i, j in zip(*linear_sum_assignment(costs), strict=True) if allowed[i, j]]
