@@ -1,0 +1,128 @@
+"""ELAN's annotation files, in format 3.0."""
+
+import mimetypes
+import os
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from itertools import count
+from pathlib import Path
+from urllib.parse import quote, unquote
+from xml.etree import ElementTree as Xml
+
+from manet.coding.event import Event, recording_name
+from manet.errors import ManetError, first_few
+from manet.files import atomic
+
+OURS = "manet "  # A tier's type is this and its part.
+NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def read_eaf(path: Path, tiers: Sequence[str] = ()) -> list[Event]:
+    """The annotations of the named tiers. Without names, it must be plain which hold gestures."""
+    try:
+        root = Xml.parse(path).getroot()
+    except (Xml.ParseError, OSError) as error:
+        raise ManetError(f"{path} is not a readable ELAN file: {error}.") from error
+    media = sorted(
+        root.iter("MEDIA_DESCRIPTOR"), key=lambda m: "video" not in m.get("MIME_TYPE", "")
+    )
+    video = media[0].attrib if media and "audio" not in media[0].get("MIME_TYPE", "") else {}
+    name = recording_name(unquote(video.get("MEDIA_URL", ""))) or path.stem
+    slots = {slot.get("TIME_SLOT_ID"): slot.get("TIME_VALUE") for slot in root.iter("TIME_SLOT")}
+    events = []
+    for tier in _chosen(
+        path, [t for t in root.iter("TIER") if t.find("*/ALIGNABLE_ANNOTATION") is not None], tiers
+    ):
+        for annotation in tier.iter("ALIGNABLE_ANNOTATION"):
+            origin = f"{path}, tier {tier.get('TIER_ID')}, {annotation.get('ANNOTATION_ID')}"
+            times = [slots.get(annotation.get(f"TIME_SLOT_REF{i}")) or "" for i in (1, 2)]
+            if not all(time.isdigit() for time in times):
+                raise ManetError(f"{origin} is not aligned to a time.")
+            start, end = ((int(time) + int(video.get("TIME_ORIGIN", 0))) / 1000 for time in times)
+            if label := annotation.findtext("ANNOTATION_VALUE", "").strip():
+                events.append(
+                    Event(name, label, start, end, origin, tier.get("PARTICIPANT", ""), _part(tier))
+                )
+    return events
+
+
+def _part(tier: Xml.Element) -> str:
+    if (kind := tier.get("LINGUISTIC_TYPE_REF", "")).startswith(OURS):
+        return kind.removeprefix(OURS)
+    found = re.search("upper|lower", tier.get("TIER_ID", "").lower())
+    return found[0] if found else ""
+
+
+def _chosen(path: Path, timed: list[Xml.Element], names: Sequence[str]) -> list[Xml.Element]:
+    ids = [tier.get("TIER_ID", "") for tier in timed]
+    chosen = [tier for tier, own in zip(timed, ids, strict=True) if not names or own in names]
+    # Tiers of speech, or of a second coder, would become classes.
+    if (timed and not chosen) or not (names or len(timed) <= 1 or all(map(_part, timed))):
+        raise ManetError(
+            f"{path} has the tiers {first_few(ids, 10)}. Name those to use with --tiers."
+        )
+    return chosen
+
+
+def write_eaf(path: Path, events: Sequence[Event], video: Path | None) -> None:
+    """A tier for each person and part, and more where their bouts overlap, which ELAN forbids."""
+    now = datetime.now(UTC).isoformat(timespec="seconds")
+    root = Xml.Element("ANNOTATION_DOCUMENT", AUTHOR="manet", DATE=now, FORMAT="3.0", VERSION="3.0")
+    root.set("xmlns:xsi", "http://www.w3.org/2001/XMLSchema-instance")
+    root.set("xsi:noNamespaceSchemaLocation", "http://www.mpi.nl/tools/elan/EAFv3.0.xsd")
+    header = Xml.SubElement(root, "HEADER", TIME_UNITS="milliseconds")
+    if video:
+        Xml.SubElement(
+            header,
+            "MEDIA_DESCRIPTOR",
+            MEDIA_URL=video.absolute().as_uri(),
+            RELATIVE_MEDIA_URL=quote(f"./{Path(os.path.relpath(video, path.parent)).as_posix()}"),
+            MIME_TYPE=mimetypes.guess_type(video)[0] or "video/*",
+        )
+    Xml.SubElement(header, "PROPERTY", NAME="lastUsedAnnotationId").text = str(len(events))
+    order = Xml.SubElement(root, "TIME_ORDER")
+    marks = sorted(
+        (time, 2 * i + j) for i, e in enumerate(events) for j, time in enumerate((e.start, e.end))
+    )
+    for time, number in marks:
+        Xml.SubElement(
+            order, "TIME_SLOT", TIME_SLOT_ID=f"ts{number}", TIME_VALUE=str(round(1000 * time))
+        )
+
+    tiers: dict[tuple[str, str, int], tuple[Xml.Element, float]] = {}
+    for i, event in sorted(
+        enumerate(events), key=lambda pair: (pair[1].person, pair[1].part, pair[1].start)
+    ):
+        key = next(
+            k
+            for n in count(1)
+            if (k := (event.person, event.part, n)) not in tiers or tiers[k][1] <= event.start
+        )
+        if key not in tiers:
+            name = f"{event.person} {event.part}" + (f" {key[2]}" if key[2] > 1 else "")
+            made = Xml.SubElement(
+                root,
+                "TIER",
+                TIER_ID=name,
+                PARTICIPANT=event.person,
+                LINGUISTIC_TYPE_REF=OURS + event.part,
+            )
+            tiers[key] = made, 0
+        tiers[key] = tiers[key][0], event.end
+        slots = {"TIME_SLOT_REF1": f"ts{2 * i}", "TIME_SLOT_REF2": f"ts{2 * i + 1}"}
+        annotation = Xml.SubElement(
+            Xml.SubElement(tiers[key][0], "ANNOTATION"),
+            "ALIGNABLE_ANNOTATION",
+            slots,
+            ANNOTATION_ID=f"a{i + 1}",
+        )
+        Xml.SubElement(annotation, "ANNOTATION_VALUE").text = event.label
+    for part in sorted({event.part for event in events}):
+        Xml.SubElement(
+            root, "LINGUISTIC_TYPE", LINGUISTIC_TYPE_ID=OURS + part, TIME_ALIGNABLE="true"
+        )
+    Xml.indent(root)
+    with atomic(path) as scratch:
+        text = NOT_XML.sub("", Xml.tostring(root, encoding="unicode"))
+        scratch.write_text(f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n', encoding="utf-8")

@@ -1,0 +1,110 @@
+"""Reading a coding: our own table, BORIS's two exports, or ELAN files."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from manet.coding.elan import read_eaf
+from manet.coding.event import Event, recording_name
+from manet.datasets.table import Row, has_column, plain, read_table
+from manet.errors import ManetError, first_few
+
+MEDIA = ("Media file name", "Media file path", "Media file")
+NOBODY = "No focal subject"
+
+
+def read_coding(path: Path, tiers: Sequence[str] = ()) -> list[Event]:
+    """A file, or a folder of them."""
+    if path.is_dir():
+        files = sorted(
+            p for p in path.glob("[!.]*") if p.suffix.lower() in (".csv", ".tsv", ".eaf")
+        )
+        events = [event for file in files for event in read_coding(file, tiers)]
+    elif path.suffix.lower() == ".eaf":
+        events = read_eaf(path, tiers)
+    elif has_column(path, "Behavior"):
+        events = _boris(path, read_table(path, ("Behavior",)))
+    else:
+        events = [_own(row) for row in read_table(path, ("recording", "label"))]
+    for event in events:
+        if event.end < event.start:
+            raise ManetError(f"{event.origin}: the interval ends before it starts.")
+    return events
+
+
+def _own(row: Row) -> Event:
+    if not (label := row.text("label")):
+        raise row.error("label is empty.")
+    in_frames = not ("start" in row and "end" in row)
+    if in_frames and not ("start_frame" in row and "end_frame" in row):
+        raise row.error("the table needs start and end in seconds, or start_frame and end_frame.")
+    start, end = (
+        row.integer(f"{key}_frame") if in_frames else row.seconds(key) for key in ("start", "end")
+    )
+    name, (person, part, subject) = (
+        row.path("recording"),
+        map(row.text, ("person", "part", "subject")),
+    )
+    return Event(
+        recording_name(name), label, start, end, row.origin, person, part, subject, in_frames
+    )
+
+
+def _boris(path: Path, rows: list[Row]) -> list[Event]:
+    _require_video_time(path, rows)
+    events, begun, points = [], {}, 0
+    for row in rows:
+        kind = plain(row.text("Status") or row.text("Behavior type"))
+        subject, category = row.text("Subject"), plain(row.text("Behavioral category"))
+        part = category if category in ("upper", "lower", "body") else ""
+        event = Event(
+            _media(row),
+            row.text("Behavior"),
+            0,
+            0,
+            row.origin,
+            "" if subject == NOBODY else subject,
+            part,
+        )
+        key = event._replace(origin=""), row.text("Modifiers")
+        if kind == "point":
+            points += 1
+        elif "Start (s)" in row:
+            events.append(
+                event._replace(start=row.seconds("Start (s)"), end=row.seconds("Stop (s)"))
+            )
+        elif kind == "start" and key not in begun:
+            begun[key] = event._replace(start=row.seconds("Time"))
+        elif kind == "stop" and key in begun:
+            events.append(begun.pop(key)._replace(end=row.seconds("Time")))
+        else:
+            raise row.error(f"this {kind or 'event'} of '{event.label}' is out of turn.")
+    for event in begun.values():
+        raise ManetError(f"{event.origin}: '{event.label}' starts and never stops.")
+    if points:
+        print(f"{path}: {points:,} point events have no length, and are not used.")
+    return events
+
+
+def _media(row: Row) -> str:
+    if not (text := next(filter(None, map(row.text, MEDIA)), "")) or text == "NA":
+        raise row.error("this BORIS export names no media file.")
+    return recording_name(text)
+
+
+def _require_video_time(path: Path, rows: list[Row]) -> None:
+    """BORIS's clock runs on through all of an observation's files, from its time offset."""
+    files: dict[str, set[str]] = {}
+    for row in rows:
+        files.setdefault(row.text("Observation id"), set()).add(_media(row))
+        if row.text("Time offset (s)") and row.number("Time offset (s)", -1e9):
+            raise row.error("the observation has a time offset. Set it to 0, and export again.")
+    text = path.read_text(encoding="utf-8-sig")
+    if re.search(r"^\W*Time offset \(s\)\W*[,;\t]\W*[0.,]*[1-9]", text, re.MULTILINE):
+        raise ManetError(f"{path} has a time offset. Set it to 0 in BORIS, and export again.")
+    for names in files.values():
+        if len(names) > 1:
+            raise ManetError(
+                f"{path}: one observation runs through {first_few(sorted(names))}, so its times "
+                "are not those within each video. Make an observation for each."
+            )
