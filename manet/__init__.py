@@ -9,12 +9,16 @@ from manet.errors import ManetError
 _HOMES = {
     "cache": "manet.engine.prepare",
     "check": "manet.engine.check",
+    "clips": "manet.analysis.clips",
     "compare": "manet.results.compare",
     "curves": "manet.results.curves",
     "demo": "manet.engine.demo",
     "load_model": "manet.engine.checkpoint",
+    "poses": "manet.analysis.poses",
+    "predict": "manet.analysis.predict",
     "score": "manet.results.score",
     "strips": "manet.engine.strips",
+    "teach": "manet.analysis.teach",
     "test": "manet.engine.runs",
     "train": "manet.engine.runs",
 }

@@ -14,12 +14,12 @@ NARROW = dict(embed_dims=16, depths=[2, 2, 2, 2], num_heads=[1, 2, 2, 4])
 MOOD = {"mood": Task("mood", "multi_label", ["Happy", "Sad"])}
 
 
-def write_video(path, frames):
-    """Ordinary H.264, with B-frames."""
+def write_video(path, frames, codec="libx264", rate=25):
+    """Ordinary H.264 by default, with B-frames."""
     path.parent.mkdir(parents=True, exist_ok=True)
     height, width, _ = frames[0].shape
     with av.open(str(path), "w") as container:
-        stream = container.add_stream("libx264", 25, {"crf": "5"}, width=width, height=height)
+        stream = container.add_stream(codec, rate, {"crf": "5"}, width=width, height=height)
         for frame in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="rgb24")))
         container.mux(stream.encode())

@@ -182,3 +182,15 @@ def test_teaching_legs_that_nobody_shows_is_refused(demoed, tmp_path):
         np.save(path, np.load(path) * ~np.isin(np.arange(56), range(26, 44)))
     with pytest.raises(ManetError, match=r"model\.heads\.lower=None"):
         manet.train("body_language/stage1", data_root=root, work_dir=tmp_path)
+
+
+def test_one_file_holds_both_stages_and_predicts_what_the_tests_scored(demoed, tmp_path):
+    shutil.copy(demoed / "stage2/last.pth", tmp_path)
+    joints = demoed / "interviews/joints/s09_00.npy"
+    timeline = manet.predict(tmp_path / "last.pth", joints, out=tmp_path / "out", fps=30).timeline
+    steps = [row for row in rows(demoed / "stage1/scores.csv") if row["video"] == "s09_00"]
+    expected = [float(row["upper/background"]) for row in steps]
+    assert np.abs(timeline["upper/background"] - expected).mean() < 0.03
+    whole = rows(demoed / "stage2/scores.csv")[0]
+    for column in timeline.filter(like="emotion/"):
+        assert timeline[column].to_numpy() == pytest.approx(float(whole[column]), abs=0.1)

@@ -9,11 +9,11 @@ from manet.cli.arguments import build_parser
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = vars(build_parser().parse_args(argv))
-    # A function that takes any number of runs takes them, and a config before them, by position.
-    runs = arguments.pop("runs", [])
-    first = [arguments.pop("config")] if "config" in arguments else []
+    # A function that takes any number of paths takes them, and what precedes them, by position.
+    first = [arguments.pop(key) for key in ("config", "model") if key in arguments]
+    paths = [*arguments.pop("runs", []), *arguments.pop("inputs", [])]
     try:
-        getattr(manet, arguments.pop("command"))(*first, *runs, **arguments)
+        result = getattr(manet, arguments.pop("command"))(*first, *paths, **arguments)
     except (manet.ManetError, OSError) as error:
         print(error, file=sys.stderr)
         return 1
@@ -24,4 +24,4 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
-    return 0
+    return 1 if getattr(result, "failures", None) else 0

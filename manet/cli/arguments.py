@@ -24,7 +24,39 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "runs": dict(nargs="+", metavar="RUN", help=RUN_IS),
     "run_a": dict(metavar="RUN_A", help=RUN_IS),
     "run_b": dict(metavar="RUN_B", help="the same, for the side that may be better"),
-    "--labels": dict(metavar="CSV", help="a BoLD, BoME or own table (default: the run's own)"),
+    "model": dict(help="a checkpoint or a taught model"),
+    "inputs": dict(nargs="+", metavar="INPUT", help="a video, pose output, or a folder of them"),
+    "coding": dict(help="intervals in a CSV, an ELAN file or a BORIS export, or a folder of them"),
+    "--poses": dict(metavar="PATH", help="joints or another tool's output, or a folder of them"),
+    "--fps": dict(
+        type=float,
+        metavar="N",
+        help="the rate of frames that come without a video; "
+        "for a video, how often to estimate poses (default: 15)",
+    ),
+    "--layout": dict(
+        choices=("coco", "openpose18", "body25", "body25b"), help="the order of imported joints"
+    ),
+    "--estimator": dict(
+        nargs="+",
+        metavar="MODEL",
+        help="lightweight, balanced (default), performance, or DETECTOR.onnx POSE.onnx",
+    ),
+    "--tiers": dict(nargs="+", metavar="NAME", help="the ELAN tiers that hold the coding"),
+    "--complete": dict(action="store_true", help="whatever is not coded is background"),
+    "--person": dict(help="only this id or name"),
+    "--video": dict(action="store_true", help="also write each video with skeletons and labels"),
+    "--window": dict(
+        type=float, metavar="S", help="seconds (default: 4, or 30 for a second stage)"
+    ),
+    "--smooth": dict(type=float, metavar="S", help="seconds to average scores over"),
+    "--shortest": dict(type=float, metavar="S", help="the least length of a bout"),
+    "--peak": dict(type=float, metavar="P", help="the score that a gesture's bout must reach"),
+    "--threshold": dict(type=float, metavar="P", help="for multi-label bouts (default: 0.5)"),
+    "--first-stage": dict(metavar="MODEL", help="for a second stage that does not hold its own"),
+    "--labels": dict(
+        metavar="CSV", help="a BoLD, BoME or own table, or a coding (default: the run's own)"
+    ),
     "--out": dict(metavar="PATH", help="a figure's .png, .pdf or .svg; for score, a new folder"),
     "--classes": dict(nargs="+", metavar="NAME", help="classes or tasks (default: all)"),
     "--rows": dict(type=int, metavar="N", help="how many samples (default: 6)"),
@@ -33,7 +65,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     ),
     "--data-root": dict(metavar="DIR", help="the folder with annotations/, videos/ and joints/"),
     "--work-dir": dict(metavar="DIR", help="where results and logs go"),
-    "--cache-dir": dict(metavar="DIR", help="where person tubes are kept"),
+    "--cache-dir": dict(metavar="DIR", help="where person tubes and pose models are kept"),
     "--device": dict(help="cpu, cuda or cuda:N (default: cuda if there is one)"),
     "--seed": dict(type=int, metavar="N", help="default: the config's, else a random one"),
     "--resume": dict(action="store_true", help="continue from the work dir's last.pth, if any"),
@@ -42,6 +74,8 @@ OPTIONS: dict[str, dict[str, Any]] = {
 }
 DATA = ("--data-root", "--cache-dir", "--cfg-options")
 RUN = ("--work-dir", "--device")
+POSES = ("--fps", "--layout", "--estimator", "--device", "--cache-dir")
+BOUTS = ("--window", "--smooth", "--shortest", "--peak", "--threshold")
 COMMANDS = {
     "demo": (
         "train and test on generated data",
@@ -54,13 +88,26 @@ COMMANDS = {
     "test": ("score a checkpoint", ("config", "checkpoint", *DATA, *RUN, "--launcher")),
     "check": ("say what the data holds and what is wrong with it", ("config", *DATA, "--work-dir")),
     "cache": ("cut person tubes and download weights ahead of a run", ("config", *DATA)),
-    "score": ("metrics with intervals; several runs are ensembled", ("runs", "--labels", "--out")),
+    "score": (
+        "metrics with intervals; several runs are ensembled",
+        ("runs", "--labels", "--out", "--fps", "--tiers"),
+    ),
     "compare": ("is the difference between two runs real?", ("run_a", "run_b", "--labels")),
     "curves": ("draw precision against recall", ("runs", "--labels", "--classes", "--out")),
     "strips": (
         "draw frames with their true and predicted labels",
         ("config", "runs", "--data-root", "--cfg-options", "--labels", "--rows", "--out"),
     ),
+    "poses": ("from a video or another tool's output to tracked joints", ("inputs", *POSES)),
+    "teach": (
+        "learn body language from a few coded examples",
+        ("coding", "--poses", "--fps", "--layout", "--tiers", "--complete"),
+    ),
+    "predict": (
+        "who did what when, with a report",
+        ("model", "inputs", "--poses", "--person", "--video", "--first-stage", *BOUTS, *POSES),
+    ),
+    "clips": ("cut footage into clips, with a sheet to code", ("inputs", "--poses", *POSES)),
 }
 
 
@@ -77,6 +124,8 @@ def build_parser() -> ArgumentParser:
             command.add_argument(option, **OPTIONS[option])
     for name in ("test", "strips"):
         commands.choices[name].add_argument("--split", choices=("val", "test"), help="default: val")
+    for name, what in dict(poses="DIR", teach="MODEL", predict="DIR", clips="DIR").items():
+        commands.choices[name].add_argument("--out", metavar=what, required=True)
     commands.choices["strips"].add_argument("--seed", type=int, help="picks the samples")
     for name in ("check", "cache"):
         commands.choices[name].add_argument(

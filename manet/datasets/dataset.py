@@ -85,14 +85,13 @@ class SampleDataset(ABC, Generic[Content]):
         draw = key if isinstance(key, Draw) else Draw(key)
         # Seeded per sample, so that neither the number of workers nor resuming changes a run.
         rng = np.random.default_rng(draw) if self.split == "train" else None
-        views, counts = self.views(self.contents[draw.sample], rng)
         sample = [self.samples[draw.sample]]
-        return {
-            "views": views,
-            "weights": (counts / counts.sum()).astype(np.float32),
-            "labels": {name: label_matrix(sample, task)[0] for name, task in self.tasks.items()},
-            "index": draw.sample,
-        }
+        labels = {name: label_matrix(sample, task)[0] for name, task in self.tasks.items()}
+        return self.item(self.contents[draw.sample], rng) | {"labels": labels, "index": draw.sample}
+
+    def item(self, content: Content, rng: np.random.Generator | None) -> dict[str, Any]:
+        views, counts = self.views(content, rng)
+        return {"views": views, "weights": (counts / counts.sum()).astype(np.float32)}
 
 
 def read_split(

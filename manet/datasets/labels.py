@@ -37,9 +37,13 @@ def class_index(row: Row, task: Task, name: str) -> int:
     return found[0]
 
 
-def read_labels(row: Row, tasks: list[Task]) -> dict[str, np.ndarray]:
+def read_labels(row: Row, tasks: list[Task], levels: bool = False) -> dict[str, np.ndarray]:
     """Scores above 0.5, class names and values. A task whose cells are all empty is left out."""
-    read = {"multi_label": _scores, "single_label": _one_hot, "regression": _values}
+    read = {
+        "multi_label": _levels if levels else _scores,
+        "single_label": _one_hot,
+        "regression": _values,
+    }
     labels = {task.name: read[task.kind](row, task) for task in tasks}
     return {name: vector for name, vector in labels.items() if not np.isnan(vector).all()}
 
@@ -55,6 +59,10 @@ def _scores(row: Row, task: Task) -> np.ndarray:
         strongest = np.delete(scores, task.background).max()
         scores[task.background] = np.nan if np.isnan(strongest) else strongest <= 0.5
     return np.where(np.isnan(scores), np.nan, scores > 0.5).astype(np.float32)
+
+
+def _levels(row: Row, task: Task) -> np.ndarray:
+    return np.sign([row.number(column) for column in task.columns]).astype(np.float32)
 
 
 def _score(row: Row, column: str) -> float:

@@ -5,7 +5,7 @@ from pathlib import Path
 from unicodedata import normalize
 
 from manet.datasets.labels import read_labels, tasks_in
-from manet.datasets.sample import Key, Reading, Sample
+from manet.datasets.sample import SPLITS, Key, Reading, Sample
 from manet.datasets.table import Row, plain, read_table
 from manet.errors import ManetError, did_you_mean
 from manet.registry import READERS
@@ -16,14 +16,21 @@ COLUMNS = ("video", "person", "start_frame", "end_frame", "joints", "group", "fp
 
 @READERS.register_module()
 class OwnTable:
-    """Args: for each split, a table in `annotations/`, or None for no rows in that split."""
+    """Args:
+    train, val, test: A table in `annotations/`, or None for no rows in that split.
+    by_split: The table holds several splits, and its column `split` says which each row is in.
+    levels: Multi-label cells are levels, and any above 0 is positive.
+    """
 
     def __init__(
         self,
         train: str | None = "train.csv",
         val: str | None = "val.csv",
         test: str | None = "test.csv",
+        by_split: bool = False,
+        levels: bool = False,
     ) -> None:
+        self.by_split, self.levels = by_split, levels
         self.tables = {"train": train, "val": val, "test": test}
 
     def read(self, root: Path, split: str, tasks: Mapping[str, Task]) -> Reading:
@@ -32,7 +39,12 @@ class OwnTable:
         path = root / "annotations" / table
         if not root.is_dir():
             raise ManetError(f"{root} does not exist. Put the data there, or pass --data-root.")
-        rows = read_table(path, COLUMNS[:1])
+        rows = read_table(path, (COLUMNS[0], *["split"] * self.by_split))
+        for row in rows if self.by_split else ():
+            if plain(row.text("split")) not in SPLITS:
+                raise row.error(f"split is '{row.text('split')}', not {' or '.join(SPLITS)}.")
+        if not (rows := [r for r in rows if not self.by_split or plain(r.text("split")) == split]):
+            return Reading()
         found = tasks_in(rows[0], tasks)
         if not found and split != "test":
             wanted = " or ".join(f"'{task.columns[0]}'" for task in tasks.values())
@@ -41,7 +53,11 @@ class OwnTable:
         samples, notes = self.samples(rows, root, tasks), []
         if samples[0].joints is None:
             notes.append(f"{table}: there are no joints in {root}, so the whole frame is used.")
-        used = {*COLUMNS, *(plain(column) for task in found for column in task.columns)}
+        used = {
+            *COLUMNS,
+            *["split"] * self.by_split,
+            *(plain(column) for task in found for column in task.columns),
+        }
         if unused := [column for column in rows[0].cells if column and column not in used]:
             absent = [column for column in COLUMNS if column not in rows[0]]
             for column in unused:
@@ -66,7 +82,7 @@ class OwnTable:
             video=root / "videos" / video,
             origin=row.origin,
             group=row.text("group") or video,
-            labels=read_labels(row, tasks),
+            labels=read_labels(row, tasks, self.levels),
             joints=root / "joints" / joints if has_joints else None,
             person=person,
             start=start,

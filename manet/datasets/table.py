@@ -147,7 +147,7 @@ def _headers(path: Path, text: str, column: str) -> list[tuple[int, int, str]]:
     return [
         (len(cells), -number, separator)
         for separator in SEPARATORS
-        for number, cells in _split(path, text, separator, most=20)
+        for number, cells in _split(path, text, separator, most=60)
         if plain(column) in map(plain, cells)
     ]
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from mmengine.registry import Registry
 from torch import Tensor, nn
 
 from manet.errors import ManetError, first_few
@@ -45,6 +46,7 @@ class Checkpoint:
     spec: dict[str, Any]  # `model`, `preprocessing` and `frame_rate`
     state_dict: dict[str, Tensor]
     progress: dict[str, Any]  # `epoch`, `seed`, and `optimizer` or `best`
+    first_stage: "Checkpoint | None" = None  # what a second stage's sequences came from
 
     @classmethod
     def read(cls, path: str | Path) -> "Checkpoint":
@@ -56,19 +58,26 @@ class Checkpoint:
             )
         if content["version"] > VERSION:
             raise ManetError(f"{path} has format version {content['version']}. Upgrade manet.")
-        spec = json.loads(content["spec"])
-        return cls(Path(path), spec, content["state_dict"], content["progress"])
+        return cls._from(Path(path), content)
+
+    @classmethod
+    def _from(cls, path: Path, content: Mapping[str, Any]) -> "Checkpoint":
+        first = cls._from(path, content["first_stage"]) if "first_stage" in content else None
+        return cls(
+            path, json.loads(content["spec"]), content["state_dict"], content["progress"], first
+        )
 
     def write(self) -> None:
-        content = {
-            "format": FORMAT,
-            "version": VERSION,
+        with atomic(self.path) as scratch, scratch.open("wb") as file:
+            torch.save({"format": FORMAT, "version": VERSION, **self._content()}, file)
+
+    def _content(self) -> dict[str, Any]:
+        return {
             "spec": json.dumps(self.spec),
             "state_dict": {key: value.cpu() for key, value in self.state_dict.items()},
             "progress": self.progress,
+            **({"first_stage": self.first_stage._content()} if self.first_stage else {}),
         }
-        with atomic(self.path) as scratch, scratch.open("wb") as file:
-            torch.save(content, file)
 
     def require_same_model(self, config: Mapping[str, Any]) -> None:
         """Shapes do not show everything: fusion has no weights, and labels can be reordered."""
@@ -105,22 +114,27 @@ class Checkpoint:
     def load_into(self, model: nn.Module) -> None:
         load_strictly(model, self.state_dict, self.path)
 
+    def build(self) -> Any:
+        config = storable(self.spec["model"])
+        self.require_registered(config, MODELS)
+        self.load_into(model := build(MODELS, config))
+        return model.eval()
+
+    def require_registered(self, config: Mapping[str, Any], *registries: Registry) -> None:
+        """A registry would also resolve a dotted name such as `os.system`."""
+        for registry in registries:
+            registry.import_from_location()
+        for name in (str(value) for key, value in _leaves(dict(config)) if key.endswith(".type")):
+            if not (any(name in r.module_dict for r in registries) or is_mmaction_name(name)):
+                raise ManetError(
+                    f"{self.path} asks for {name}, which is not registered. If it is a module of "
+                    "your own, import it first."
+                )
+
 
 def load_model(path: str | Path) -> nn.Module:
     """The model in a checkpoint, on the CPU and ready to predict. It needs no config."""
-    checkpoint = Checkpoint.read(path)
-    config = storable(checkpoint.spec["model"])
-    for key, value in _leaves(config):
-        # A registry would also resolve a dotted name such as `os.system`.
-        name = str(value)
-        if key.endswith(".type") and name not in MODELS.module_dict and not is_mmaction_name(name):
-            raise ManetError(
-                f"{path} asks for {value}, which is not registered. If it is a module of your "
-                "own, import it first."
-            )
-    model = build(MODELS, config)
-    checkpoint.load_into(model)
-    return model.eval()
+    return Checkpoint.read(path).build()
 
 
 def storable(model: Mapping[str, Any]) -> dict[str, Any]:

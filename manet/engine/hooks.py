@@ -52,8 +52,8 @@ class SaveHook(Hook):
 
     priority = "VERY_LOW"
 
-    def __init__(self, spec: dict[str, Any]) -> None:
-        self.spec = spec
+    def __init__(self, spec: dict[str, Any], first_stage: Checkpoint | None) -> None:
+        self.spec, self.first_stage = spec, first_stage
         self.best = -np.inf
 
     def before_train(self, runner: Runner) -> None:
@@ -86,4 +86,6 @@ class SaveHook(Hook):
             raise ManetError(f"The weights are no longer finite, so {name} was not written.")
         if runner.rank == 0:
             path = Path(runner.work_dir, name)
-            Checkpoint(path, self.spec, weights, {"seed": runner.seed, **progress}).write()
+            Checkpoint(
+                path, self.spec, weights, {"seed": runner.seed, **progress}, self.first_stage
+            ).write()

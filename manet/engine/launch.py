@@ -34,13 +34,13 @@ def launched(cfg: Config, launcher: str | None, device: str | None) -> Iterator[
     """
     launcher = _launcher(launcher)
     if launcher == "none":
-        yield Place(launcher, _device(device))
+        yield Place(launcher, choose_device(device))
         return
     if launcher == "slurm":
         _read_slurm()
     if "LOCAL_RANK" not in os.environ:
         raise ManetError("--launcher pytorch needs torchrun: torchrun --nproc-per-node N ...")
-    chosen = _device(device, int(os.environ["LOCAL_RANK"]))
+    chosen = choose_device(device, int(os.environ["LOCAL_RANK"]))
     if not dist.is_initialized():  # Later calls share it: a launcher's address serves only one.
         options = cfg.get("env_cfg", {}).get("dist_cfg", {})
         dist.init_process_group(
@@ -115,7 +115,7 @@ def _read_slurm() -> None:
     env.setdefault("MASTER_PORT", str(20_000 + step % 10_000))
 
 
-def _device(name: str | None, local_rank: int | None = None) -> torch.device:
+def choose_device(name: str | None, local_rank: int | None = None) -> torch.device:
     """CUDA where there is one, else the CPU. Each of a node's processes takes its own GPU."""
     try:
         device = torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from mmengine.dist import broadcast_object_list, is_main_process
 from mmengine.evaluator import Evaluator
 from mmengine.hooks import SyncBuffersHook
 
+from manet.datasets.sequences import SequenceDataset
 from manet.engine.assemble import build_loader, build_parts, build_runner
 from manet.engine.checkpoint import Checkpoint, inputs_of, storable
 from manet.engine.config import PathLike, load_config
@@ -63,7 +65,7 @@ def train(
         }
         # Batch norm's statistics are averaged, so that all ranks validate the saved model.
         hooks = SeedStepHook(), WholeEpochsHook(), FiniteLossHook(), SyncBuffersHook()
-        for hook in (*hooks, SaveHook(spec)):
+        for hook in (*hooks, SaveHook(spec, _first_stage(parts.datasets["train"]))):
             runner.register_hook(hook)
         if is_main_process() and Path(cfg.filename).resolve() != (folder / "config.py").resolve():
             with atomic(folder / "config.py") as scratch:
@@ -97,7 +99,7 @@ def test(
     if (other := source_of(folder / SCORES).get("split", split)) != split:
         raise ManetError(f"{folder} holds the scores of {other}. Choose another --work-dir.")
     source = {key: stored.progress[key] for key in ("epoch", "seed")}
-    source |= {"split": split, "checkpoint": str(stored.path)}
+    source |= {"split": split, "checkpoint": str(stored.path.absolute())}
     cfg.merge_from_dict({"work_dir": str(folder), "randomness.seed": stored.progress["seed"]})
     with launched(cfg, launcher, device) as place:
         parts = build_parts(cfg, [split], stored)
@@ -115,6 +117,17 @@ def test(
         if metric.predictions:
             runner.logger.info(metric.predictions.write(folder, source))
         return _from_rank_0(metric.predictions.metrics if metric.predictions else {})
+
+
+def _first_stage(dataset: object) -> Checkpoint | None:
+    """The model behind a second stage's sequences, so that one file holds both stages."""
+    if not isinstance(dataset, SequenceDataset):
+        return None
+    path = Path(source_of(dataset.table.with_name(SCORES)).get("checkpoint", ""))
+    # One that was trained further since is no longer the model that wrote them.
+    if not path.is_file() or path.stat().st_mtime > dataset.table.stat().st_mtime:
+        return None
+    return replace(Checkpoint.read(path), progress={})
 
 
 def _from_rank_0(value: Any) -> Any:

@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
+from manet.errors import ManetError
 from manet.evaluation.intervals import Estimate, weighted_mean, weighted_sums
 
 OVERLAP = 0.5  # The intersection over union at which a bout is found.
@@ -33,6 +34,12 @@ class Bouts:
     smooth: float = 0.6
     shortest: float = 0.5
     peak: float = 0.7
+
+    def __post_init__(self) -> None:
+        if not (0 <= self.smooth <= 600 and self.shortest >= 0 and 0 <= self.peak <= 1):
+            raise ManetError(
+                "Bouts take a smooth of 0 to 600 s, a shortest from 0, and a peak of 0 to 1."
+            )
 
     def settle(self, scores: np.ndarray, background: int, step: float) -> np.ndarray:
         """(N, classes) scores of one person's consecutive steps -> those that decide."""

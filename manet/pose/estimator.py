@@ -38,8 +38,12 @@ class Estimator:
         if len(model) == 1 and model[0] in MODELS:
             model = [_download(rtmlib.Body.MODE[model[0]][key], folder) for key in ("det", "pose")]
         if len(model) != 2 or not all(Path(path).is_file() for path in model):
-            raise ManetError(f"--estimator is {', '.join(MODELS)}, or two files: DETECTOR.onnx POSE.onnx.")
-        self.detector, self.pose = (_open(*pair, device) for pair in zip((rtmlib.YOLOX, rtmlib.RTMPose), model, strict=True))
+            raise ManetError(
+                f"--estimator is {', '.join(MODELS)}, or two files: DETECTOR.onnx POSE.onnx."
+            )
+        self.detector, self.pose = (
+            _open(*pair, device) for pair in zip((rtmlib.YOLOX, rtmlib.RTMPose), model, strict=True)
+        )
         self.pose.model_input_size = self.pose.model_input_size[::-1]  # It alone takes width first.
         self.forget()
 
@@ -77,7 +81,8 @@ def _download(url: str, folder: Path) -> str:
     except Exception as error:  # It passes on whatever urllib and zipfile raise.
         target = folder / f"{Path(url).name.split('.')[0]}.onnx"
         raise ManetError(
-            f"Cannot download {url}: {error}.\nGet it elsewhere, and save the end2end.onnx in it as {target}."
+            f"Cannot download {url}: {error}.\n"
+            f"Get it elsewhere, and save the end2end.onnx in it as {target}."
         ) from error
 
 
@@ -87,7 +92,8 @@ def _open(tool: Any, path: str, device: str) -> Any:
             opened = tool(str(path), backend="onnxruntime", device=device)
     except Exception as error:  # ONNX Runtime's errors share no base class.
         raise ManetError(f"{path} cannot be loaded as {tool.__name__}: {error}") from error
-    if all(isinstance(side, int) for side in (size := opened.session.get_inputs()[0].shape[2:])):
+    size = opened.session.get_inputs()[0].shape[2:]
+    if all(isinstance(side, int) for side in size):
         opened.model_input_size = tuple(size)
     elif tool.__name__ == "RTMPose":
         raise ManetError(f"{path} does not say the size of its input.")

@@ -21,7 +21,9 @@ LEAST_CONFIDENCE = 0.2
 def convert(joints: np.ndarray, layout: str | tuple[str, ...] | None) -> np.ndarray:
     """(N, J, 3) in a named layout, in that of a tuple of names, or in a plain one -> (N, 18, 3)."""
     count = joints.shape[1]
-    joints = np.where((joints[..., 2:] >= LEAST_CONFIDENCE) & np.isfinite(joints).all(2, keepdims=True), joints, 0)
+    joints = np.where(
+        (joints[..., 2:] >= LEAST_CONFIDENCE) & np.isfinite(joints).all(2, keepdims=True), joints, 0
+    )
     fitting = [name for name, (_, counts) in LAYOUTS.items() if count in counts]
     if isinstance(layout, str) and layout not in fitting:
         raise ManetError(f"it has {count} joints, so its layout is not {layout}.")
@@ -29,7 +31,11 @@ def convert(joints: np.ndarray, layout: str | tuple[str, ...] | None) -> np.ndar
         # BODY_25B is never taken unasked: it has no neck of the kind that could confirm it.
         confirmed = [n for n in fitting if n != "body25b" and _anatomical(joints, LAYOUTS[n][0])]
         if not confirmed:
-            way = f"Name it with --layout {' or '.join(fitting)}" if fitting else f"Convert it to {', '.join(LAYOUTS)}"
+            way = (
+                f"Name it with --layout {' or '.join(fitting)}"
+                if fitting
+                else f"Convert it to {', '.join(LAYOUTS)}"
+            )
             raise ManetError(f"the order of its {count} joints is not evident. {way}.")
         layout = confirmed[0]
     converted = from_layout(joints, LAYOUTS[layout][0] if isinstance(layout, str) else layout)

@@ -48,15 +48,21 @@ def read_detections(path: Path, layout: str | None = None) -> Detections:
     except ManetError as error:
         raise ManetError(f"{path}: {error}") from error
     except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
-        raise ManetError(f"{path} is not OpenPose's, AlphaPose's or MMPose's output: {error!r}.") from error
+        raise ManetError(
+            f"{path} is not OpenPose's, AlphaPose's or MMPose's output: {error!r}."
+        ) from error
 
 
 def _openpose(folder: Path) -> Found:
-    found, files = [], {}
+    found = []
+    files: dict[int, Path] = {}
     for path in sorted(folder.glob("[!.]*.json")):
         frame = _frame_number(path.stem)
         if files.setdefault(frame, path) != path:
-            raise ManetError(f"{files[frame].name} and {path.name} are both frame {frame}. Give each video a folder.")
+            raise ManetError(
+                f"{files[frame].name} and {path.name} are both frame {frame}. "
+                "Give each video a folder."
+            )
         for person in _load(path)["people"]:
             if flat := person.get("pose_keypoints_2d", person.get("pose_keypoints")):
                 found.append((frame, np.reshape(flat, (-1, 3))))
@@ -75,7 +81,10 @@ def _one_file(content: Any) -> tuple[Found, tuple[str, ...] | None]:
         return found, names
     if content and "instances" in content[0]:
         return _mmpose(content, first=0), None
-    return [(_frame_number(str(one["image_id"])), np.reshape(one["keypoints"], (-1, 3))) for one in content], None
+    return [
+        (_frame_number(str(one["image_id"])), np.reshape(one["keypoints"], (-1, 3)))
+        for one in content
+    ], None
 
 
 def _mmpose(frames: list[Any], first: int) -> Found:
@@ -84,8 +93,15 @@ def _mmpose(frames: list[Any], first: int) -> Found:
     for frame in frames:
         for person in frame["instances"]:
             if np.shape(person["keypoints"])[-1] != 2:
-                raise ManetError("its joints are in 3-D, not in the video's pixels. Export the 2-D ones.")
-            found.append((frame["frame_id"] - first, np.column_stack([person["keypoints"], person["keypoint_scores"]])))
+                raise ManetError(
+                    "its joints are in 3-D, not in the video's pixels. Export the 2-D ones."
+                )
+            found.append(
+                (
+                    frame["frame_id"] - first,
+                    np.column_stack([person["keypoints"], person["keypoint_scores"]]),
+                )
+            )
     return found
 
 

@@ -86,7 +86,9 @@ def read_joints(path: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 def write_tracks(path: Path, tracks: Mapping[int, Track]) -> None:
     rows = [
-        np.column_stack([t.frames, np.full(len(t.frames), i), t.joints.reshape(-1, COLUMNS - 2)]).astype(np.float32)
+        np.column_stack(
+            [t.frames, np.full(len(t.frames), i), t.joints.reshape(-1, COLUMNS - 2)]
+        ).astype(np.float32)
         for i, t in tracks.items()
     ]
     table = np.concatenate([np.empty((0, COLUMNS), np.float32), *rows])

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from manet.pose.readers import Detections
+from manet.pose.skeleton import PARENTS
 from manet.pose.track import Track
 
 FEWEST_JOINTS = 4
@@ -15,6 +16,7 @@ SHORTEST_TRACK = 1.0
 # A match may lie this many body sizes off, and that much more for each second unseen, up to one.
 GATE, GATE_PER_SECOND = 0.35, 0.5
 MOST_FLICKER = 0.15  # dropouts for each sighting
+SMALL, MOST_SHIMMER = 80, 0.06  # pixels; the share by which a bone changes between sightings
 NO_MATCH = 1e6
 
 
@@ -32,16 +34,18 @@ class _Open:
         return self.points + self.velocity * min(time - self.time, 1)
 
     def see(self, row: int, points: np.ndarray, size: float, time: float) -> None:
-        if self.rows and time > self.time:
-            moves = (points - self.points)[~np.isnan(points + self.points)[:, 0]]
+        moves = (points - self.points)[~np.isnan(points + self.points)[:, 0]]
+        if len(moves) and time > self.time:
             share = 1 - np.exp((self.time - time) / 0.2)
             self.velocity += share * (moves.mean(axis=0) / (time - self.time) - self.velocity)
         self.points, self.size, self.time = points, size, time
         self.rows.append(row)
 
 
-def track(detections: Detections, times: np.ndarray, cuts: list[int], step: float = 1) -> list[Track]:
-    """People in the order that they appear, without detections that are brief or flicker.
+def track(
+    detections: Detections, times: np.ndarray, cuts: list[int], step: float = 1
+) -> list[Track]:
+    """People in the order that they appear, without detections that are brief, flicker or shimmer.
 
     Args:
         times: The seconds at which each frame is shown.
@@ -52,21 +56,24 @@ def track(detections: Detections, times: np.ndarray, cuts: list[int], step: floa
     points = np.where(joints[..., 2:] > 0, joints[..., :2], np.nan).astype(np.float32)
     usable = np.flatnonzero((joints[..., 2] > 0).sum(axis=1) >= FEWEST_JOINTS)
     usable = usable[np.argsort(frames[usable], kind="stable")]
-    people = []
+    people, usual_size = [], float(np.median(body_sizes(points[usable]))) if len(usable) else 0
     for first, stop in pairwise([0, *cuts, len(times)]):
         rows = usable[slice(*np.searchsorted(frames[usable], (first, stop)))]
         shortest = min(SHORTEST_TRACK, (times[stop - 1] - times[first]) / 2)
         for own in _follow(rows, frames, points, times):
             seen = frames[own]
             flicker = np.mean(np.diff(seen) > 1.5 * step + 0.5) if len(seen) > 1 else 0
-            if times[seen[-1]] - times[seen[0]] >= shortest and flicker <= MOST_FLICKER:
+            lasts = times[seen[-1]] - times[seen[0]] >= shortest
+            if lasts and flicker <= MOST_FLICKER and not _is_shimmer(points[own], usual_size):
                 people.append(Track(seen, joints[own]))
     return people
 
 
 def body_sizes(points: np.ndarray) -> np.ndarray:
     """(..., 18, 2) -> the diagonal of each box."""
-    return np.linalg.norm(np.fmax.reduce(points, axis=-2) - np.fmin.reduce(points, axis=-2), axis=-1).clip(1)
+    return np.linalg.norm(
+        np.fmax.reduce(points, axis=-2) - np.fmin.reduce(points, axis=-2), axis=-1
+    ).clip(1)
 
 
 def mean_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -76,7 +83,27 @@ def mean_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.where(common, np.nansum(distances, axis=-1) / common.clip(1), np.inf)
 
 
-def _follow(rows: np.ndarray, frames: np.ndarray, points: np.ndarray, times: np.ndarray) -> list[list[int]]:
+def _overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """(A, B) shares of the smaller box that lie in the other."""
+    (a, b), (c, d) = (
+        (np.fmin.reduce(p, axis=1), np.fmax.reduce(p, axis=1)) for p in (first, second)
+    )
+    common = (np.minimum(b[:, None], d) - np.maximum(a[:, None], c)).clip(0).prod(axis=-1)
+    return common / np.minimum((b - a).prod(axis=1)[:, None], (d - c).prod(axis=1)).clip(1)
+
+
+def _is_shimmer(points: np.ndarray, usual_size: float) -> bool:
+    """A small figure whose bones change their length from frame to frame is furniture."""
+    if np.median(body_sizes(points)) > max(usual_size / 3, SMALL):
+        return False
+    bones = np.linalg.norm(points[:, 2:14] - points[:, PARENTS[2:14]], axis=-1).clip(1e-3)
+    changes = np.abs(np.diff(np.log(bones), axis=0))
+    return np.isnan(changes).all() or np.nanmedian(changes) > MOST_SHIMMER
+
+
+def _follow(
+    rows: np.ndarray, frames: np.ndarray, points: np.ndarray, times: np.ndarray
+) -> list[list[int]]:
     everybody: list[_Open] = []
     present: list[_Open] = []
     for own in np.split(rows, np.flatnonzero(np.diff(frames[rows])) + 1) if len(rows) else ():
@@ -91,13 +118,21 @@ def _follow(rows: np.ndarray, frames: np.ndarray, points: np.ndarray, times: np.
     return [person.rows for person in everybody]
 
 
-def _match(present: list[_Open], points: np.ndarray, sizes: np.ndarray, time: float) -> list[tuple[int, _Open]]:
+def _match(
+    present: list[_Open], points: np.ndarray, sizes: np.ndarray, time: float
+) -> list[tuple[int, _Open]]:
     known = np.array([person.size for person in present])[:, None]
     unseen = np.array([min(time - person.time, 1) for person in present])[:, None]
     expected = np.array([person.expected(time) for person in present])
     offsets = mean_distances(expected, points) / np.maximum(known, sizes)
     growth = np.abs(np.log(sizes / known))
-    allowed = (offsets < GATE + GATE_PER_SECOND * unseen) & (growth < np.log(2.5))
+    # A tumble, or a body that is half out of the picture, moves every joint but keeps its box.
+    close = (offsets < GATE + GATE_PER_SECOND * unseen) | (
+        (_overlaps(expected, points) > 0.3) & (unseen <= 0.5)
+    )
+    allowed = close & (growth < np.log(2.5))
     # Whoever was just seen comes before a stray detection that lingers nearby.
-    costs = np.where(allowed, offsets + 0.2 * growth + 0.2 * unseen, NO_MATCH)
-    return [(j, present[i]) for i, j in zip(*linear_sum_assignment(costs), strict=True) if allowed[i, j]]
+    costs = np.where(allowed, offsets.clip(max=1) + 0.2 * growth + 0.2 * unseen, NO_MATCH)
+    return [
+        (j, present[i]) for i, j in zip(*linear_sum_assignment(costs), strict=True) if allowed[i, j]
+    ]

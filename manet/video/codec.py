@@ -86,7 +86,12 @@ def upright(image: np.ndarray, frame: av.VideoFrame) -> np.ndarray:
 
 @contextmanager
 def h264_writer(
-    path: Path, width: int, height: int, streams: int = 1, rate: int = 25, times: np.ndarray | None = None
+    path: Path,
+    width: int,
+    height: int,
+    streams: int = 1,
+    rate: int = 25,
+    times: np.ndarray | None = None,
 ) -> Iterator[WriteFrame]:
     """A function that appends (H, W, 3) RGB to an MP4, dealing frames to its streams in turn.
 

@@ -13,7 +13,9 @@ BLOCK = 3000  # Segmenting this many frames at a time keeps the time linear.
 def signature(image: np.ndarray) -> np.ndarray:
     """(H, W, 3) -> (432,) from 0 to 1: the picture at 16 × 9."""
     skip = max(min(image.shape[:2]) // 90, 1)
-    small = cv2.resize(np.ascontiguousarray(image[::skip, ::skip]), (16, 9), interpolation=cv2.INTER_AREA)
+    small = cv2.resize(
+        np.ascontiguousarray(image[::skip, ::skip]), (16, 9), interpolation=cv2.INTER_AREA
+    )
     return small.ravel().astype(np.float32) / 255
 
 

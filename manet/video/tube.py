@@ -51,7 +51,12 @@ class Tube:
 
 
 def follow(
-    frames: range, seen: np.ndarray, low: np.ndarray, high: np.ndarray, settings: TubeSettings, pixel_aspect: float = 1
+    frames: range,
+    seen: np.ndarray,
+    low: np.ndarray,
+    high: np.ndarray,
+    settings: TubeSettings,
+    pixel_aspect: float = 1,
 ) -> Tube:
     """The tube over `frames` of a person with (F, 2) box corners in the (F,) frames `seen`."""
     size = np.maximum((high - low).max(axis=0) * settings.margin, SMALLEST_BOX).round()

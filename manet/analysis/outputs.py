@@ -1,0 +1,35 @@
+"""Replacing earlier results, but never ones that somebody has corrected since."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+from manet.errors import ManetError
+from manet.files import atomic
+
+RECORD = ".written.json"
+
+
+def require_untouched(folder: Path, names: Iterable[str]) -> None:
+    written = _record(folder)
+    for path in (folder / name for name in names):
+        if path.exists() and written.get(path.name) != _digest(path):
+            raise ManetError(
+                f"{path} was edited, or is not ours. Move it, or choose another --out."
+            )
+
+
+def remember(path: Path) -> None:
+    written = _record(path.parent) | {path.name: _digest(path)}
+    with atomic(path.with_name(RECORD)) as scratch:
+        scratch.write_text(json.dumps(written), encoding="utf-8")
+
+
+def _record(folder: Path) -> dict[str, str]:
+    return json.loads((folder / RECORD).read_bytes()) if (folder / RECORD).exists() else {}
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
