@@ -1,7 +1,6 @@
 """Bouts against a human coding, on the steps of the timeline that they came from."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,7 @@ from manet.datasets.coding import HIDDEN, NOT_VISIBLE
 from manet.datasets.sample import Sample
 from manet.datasets.table import Row, plain, read_table
 from manet.errors import ManetError, did_you_mean, first_few
-from manet.results.predictions import Predictions
+from manet.results.predictions import Predictions, score_columns
 from manet.results.score_file import tasks_named
 from manet.tasks import BACKGROUND, Task
 
@@ -33,7 +32,7 @@ def agreement(timeline: Path, coding: Path, fps: float | None, tiers: Sequence[s
     )
     given = read_coding(table) if len(table.read_bytes().splitlines()) > 1 else []
     truth = [_in_seconds(event, fps) for event in read_coding(coding, tiers)]
-    tasks = _tasks(rows[0].header, given, truth)
+    tasks = _tasks(rows, truth)
     people: dict[tuple[str, str], list[Row]] = {}
     for row in rows:
         people.setdefault((row.text("recording"), row.text("person")), []).append(row)
@@ -73,11 +72,9 @@ def _in_seconds(event: Event, fps: float | None) -> Event:
     return event._replace(start=event.start / fps, end=(event.end + 1) / fps)
 
 
-def _tasks(
-    header: Sequence[str], given: list[Event], truth: list[Event]
-) -> dict[str, tuple[Task, str]]:
+def _tasks(rows: list[Row], truth: list[Event]) -> dict[str, tuple[Task, str]]:
     """The tasks that the coder used, each with a column that is empty when it is not visible."""
-    known = [task for task in tasks_named(header) if task.multi_label]
+    known = [task for task in tasks_named(rows[0].header) if task.multi_label]
     spellings = [label for task in known for label in task.labels]
     used = {plain(event.label): event for event in truth}
     for label, event in used.items():
@@ -88,11 +85,10 @@ def _tasks(
     for task in known:
         labels = [label for label in task.labels if label != BACKGROUND]
         coded = [label for label in labels if plain(label) in used]
-        # Labels that can occur together are each a task of their own.
-        together = any(
-            _overlap([e for e in side if plain(e.label) in map(plain, labels)])
-            for side in (given, truth)
-        )
+        # Labels whose scores do not add up to one can occur together, and are a task each.
+        some = rows[:: len(rows) // 100 + 1]
+        sums = np.array([sum(map(row.number, score_columns(task))) for row in some])
+        together = bool((np.abs(sums - 1) > 1e-3).any())
         named = (
             {f"{task.name}/{x}": [x] for x in coded}
             if together
@@ -105,15 +101,6 @@ def _tasks(
     if not tasks:
         raise ManetError("The coding has no class apart from background.")
     return tasks
-
-
-def _overlap(events: list[Event]) -> bool:
-    """By more than a step, which is no slip at a boundary."""
-    ordered = sorted(events, key=lambda event: (event.recording, event.person, event.start))
-    return any(
-        (a.recording, a.person) == (b.recording, b.person) and a.end - b.start > STEP / 1000
-        for a, b in pairwise(ordered)
-    )
 
 
 def _owner(event: Event, events: list[Event], people: list[tuple[str, str]]) -> tuple[str, str]:
