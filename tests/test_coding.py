@@ -5,7 +5,7 @@ from lxml import etree
 
 from manet import ManetError
 from manet.coding.elan import write_eaf
-from manet.coding.event import Event
+from manet.coding.event import Event, person_of
 from manet.coding.tables import read_coding
 
 EVENTS = [
@@ -51,6 +51,22 @@ def test_a_boris_export_whose_times_are_unsure_is_refused(offset, rows, message,
     (tmp_path / "coding.csv").write_text(text)
     with pytest.raises(ManetError, match=message):
         read_coding(tmp_path / "coding.csv")
+
+
+def test_two_recordings_of_one_name_are_not_pooled(tmp_path):
+    (tmp_path / "c.csv").write_text("recording,start,end,label\np1/a.mp4,0,1,x\np2/a.mp4,0,1,x")
+    with pytest.raises(ManetError, match="line 3: a is in p1 too"):
+        read_coding(tmp_path / "c.csv")
+
+
+def test_a_coded_person_is_not_taken_for_another():
+    def owner(coded, seen):
+        return person_of(event := EVENTS[0]._replace(person=coded), [event], [seen])
+
+    assert [owner("", "1"), owner("anna", "1"), owner("ANNA", "Anna")] == ["1", "1", "Anna"]
+    for coded, seen in (("0", "1"), ("child", "mother")):
+        with pytest.raises(ManetError, match="has no person"):
+            owner(coded, seen)
 
 
 def test_an_eaf_reads_back_with_overlaps_on_tiers_of_their_own(tmp_path):

@@ -154,6 +154,8 @@ def test_edited_results_are_kept_and_a_broken_file_stops_no_other(taught, tmp_pa
     assert main(arguments) == main(arguments) == 1
     assert "FAILED bad" in capsys.readouterr().err
     assert pd.read_csv(tmp_path / "bouts.csv").recording.tolist() == ["good"]
+    with pytest.raises(ManetError, match="holds the results of good"):
+        manet.predict(taught.path, tmp_path / "in/bad.npy", out=tmp_path)
     (tmp_path / "good.eaf").write_text("corrected by hand")
     assert main(arguments) == 1 and "was edited" in capsys.readouterr().err
     assert (tmp_path / "good.eaf").read_text() == "corrected by hand"
@@ -171,9 +173,9 @@ def clip_model(synthetic, tmp_path_factory):
 
 def test_a_clip_gets_the_scores_that_a_test_gives_it(clip_model, synthetic, tmp_path):
     tested = pd.read_csv(clip_model.with_name("scores.csv"))
-    for _, row in tested[:6].iterrows():
+    for i, row in tested[:6].iterrows():
         joints = (synthetic / "joints" / row.video).with_suffix(".npy")
-        inputs = dict(poses=joints, person=row.person, out=tmp_path)
+        inputs = dict(poses=joints, person=row.person, out=tmp_path / str(i))
         found = manet.predict(clip_model, synthetic / "videos" / row.video, **inputs).timeline
         np.testing.assert_allclose(
             found.filter(like="lma/"), [row.filter(like="lma/").tolist()], atol=2e-6
@@ -227,7 +229,7 @@ def test_a_killed_prediction_resumes(clip_model, tmp_path, monkeypatch):
 
 def test_segments_end_at_changes_and_stay_under_300_frames():
     scenes = np.repeat(np.random.default_rng(0).random((4, 432)), [40, 3400, 100, 60], axis=0)
-    found = segments(scenes + np.random.default_rng(1).normal(0, 0.01, scenes.shape), 25)
+    found = list(segments(scenes + np.random.default_rng(1).normal(0, 0.01, scenes.shape), 25))
     assert {40, 3440, 3540, 3600} <= {stop for _, stop in found}
     assert [first for first, _ in found[1:]] == [stop for _, stop in found[:-1]]
     assert all(25 <= stop - first < 300 for first, stop in found)
@@ -244,6 +246,7 @@ def test_clips_drop_the_motionless_and_their_sheet_trains(tmp_path):
         "train",
         "val",
     ]
+    assert len(list(tmp_path.glob("out/who/film/*_0.jpg"))) == 5
     rows.iloc[:, 5:] = np.arange(55).reshape(5, 11) % 5
     rows.to_csv(sheet, index=False)
     with pytest.raises(ManetError, match="may hold your work"):

@@ -64,6 +64,13 @@ def test_brief_flickering_and_shimmering_detections_are_dropped():
     assert [round(own.joints[0, 1, 0]) for own in tracked(rows)] == [300, 2500]
 
 
+def test_somebody_hard_to_see_is_kept_and_frames_not_looked_at_are_no_dropouts():
+    assert spans(tracked([at(frame, 300) for frame in range(100) if frame % 4])) == [[1, 99]]
+    looked = [*range(0, 20, 4), *range(20, 40, 2)]
+    found = Detections(np.array(looked), np.array([POSE] * len(looked)))
+    assert spans(track(found, np.arange(41) / 10, [], looked)) == [[0, 38]]
+
+
 def openpose(folder, joints, frames=30):
     folder.mkdir(parents=True)
     for frame in range(frames):
@@ -113,7 +120,7 @@ def test_names_merge_ids_that_a_cut_parted_and_are_never_overwritten(tmp_path):
     inputs = tmp_path / "talk.mp4", openpose(tmp_path / "json", POSE * (0.1, 0.1, 1), 60)
     joints = manet.poses(*inputs, out=tmp_path / "out").joints["talk"]
     assert spans(read_tracks(joints).values()) == [[0, 29], [30, 59]]
-    assert joints.with_suffix(".png").stat().st_size > 1000
+    assert joints.with_suffix(".people.png").stat().st_size > 1000
 
     (tmp_path / "out/talk.people.csv").write_text("Person;Name\n0;Anna\n1;anna\n")
     manet.poses(*inputs, out=tmp_path / "out")
@@ -122,13 +129,26 @@ def test_names_merge_ids_that_a_cut_parted_and_are_never_overwritten(tmp_path):
         manet.poses(*inputs, out=tmp_path / "out", layout="openpose18")
 
 
+def test_neither_an_input_nor_another_recordings_joints_are_replaced(tmp_path):
+    text = json.dumps([{"image_id": "0.jpg", "keypoints": POSE[COCO].ravel().tolist()}])
+    for folder in "ab":
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "talk.json").write_text(text + " " * (folder == "b"))
+    manet.poses(tmp_path / "a/talk.json", out=tmp_path / "a", fps=10)
+    assert (tmp_path / "a/talk.json").read_text() == text
+    with pytest.raises(ManetError, match="holds other joints"):
+        manet.poses(tmp_path / "b/talk.json", out=tmp_path / "a", fps=10)
+
+
 def test_poses_of_version_1_open_whole(tmp_path):
     np.save(tmp_path / "a.npy", np.c_[[0, 2], [4, 4], np.tile(POSE.ravel(), (2, 1))])
     details = dict(format="manet-poses", version=1, video=None, frames=3, fps=3, pixel_aspect=2)
-    (tmp_path / "a.json").write_text(json.dumps(details | dict(made_by="", times=[0, 0.1, 0.7, 1])))
+    (tmp_path / "a.manet.json").write_text(
+        json.dumps(details | dict(made_by={}, times=[0, 0.1, 0.7, 1]))
+    )
     timed = load("a", tmp_path / "a.npy", None, None).timed("4")
     assert timed.frames.tolist() == [0, 700] and timed.joints[1, 1].tolist() == [600, 200, 1]
-    (tmp_path / "a.json").write_text(json.dumps(details | dict(version=2)))
+    (tmp_path / "a.manet.json").write_text(json.dumps(details | dict(version=2)))
     with pytest.raises(ManetError, match="Upgrade manet"):
         load("a", tmp_path / "a.npy", None, None)
 

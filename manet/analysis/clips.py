@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,7 @@ from scipy.ndimage import median_filter
 from manet.analysis.inputs import Source, each_source, find_sources
 from manet.analysis.poses import PoseMaker
 from manet.analysis.recording import Recording
+from manet.analysis.thumbnails import write_picture
 from manet.datasets.bome import ELEMENTS
 from manet.engine.config import shipped_configs
 from manet.errors import ManetError
@@ -81,12 +82,11 @@ def _cut(recording: Recording, out: Path) -> Iterator[tuple[str, int, str, float
     playback, video = recording.playback, recording.video
     if video is None:
         raise ManetError(f"Cutting clips needs the video of {recording.name}.")
-    pictures = np.stack([signature(image) for _, image in decode(video, range(playback.frames))])
+    pictures = (signature(image) for _, image in decode(video, range(playback.frames)))
+    names = {recording.id_of(name): name for name in recording.people}
     kept: dict[int, tuple[int, str, dict[int, Track]]] = {}
     for first, stop in segments(pictures, min(max(round(SHORTEST * playback.fps), 2), 60)):
-        tracks = {
-            i: own.between(first, stop - 1) for i, own in enumerate(recording.people.values())
-        }
+        tracks = {i: recording.people[name].between(first, stop - 1) for i, name in names.items()}
         moving = {i: t for i, t in tracks.items() if _moves(t, stop - first, playback.fps)}
         if moving:
             kept[first] = stop, f"{recording.name}/{len(kept):04d}", moving
@@ -106,6 +106,9 @@ def _cut(recording: Recording, out: Path) -> Iterator[tuple[str, int, str, float
                 write = clip.enter_context(
                     h264_writer(scratch, width, height, rate=round(playback.fps), times=times)
                 )
+                for i, track in moving.items():
+                    middle = Track(*(part[[len(part) // 2]] for part in astuple(track)))
+                    write_picture(out / "who" / f"{name}_{i}.jpg", middle, playback, video)
                 yield from (
                     (f"{name}.mp4", i, recording.name, round(playback.times[number], 2))
                     for i in own

@@ -10,6 +10,7 @@ from manet.datasets.recordings import VIDEO_SUFFIXES
 from manet.errors import ManetError, first_few
 from manet.pose.readers import is_openpose_folder
 
+OURS = (".manet.json", ".overlay.mp4")
 Result = TypeVar("Result")
 
 
@@ -72,6 +73,7 @@ def _recordings_in(path: Path) -> list[Path]:
     found = [
         own
         for own in sorted(path.glob("[!.]*"))
+        if not own.name.endswith(OURS)
         if _is_video(own)
         or is_openpose_folder(own)
         or own.suffix.lower() == ".npy"

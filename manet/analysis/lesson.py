@@ -8,7 +8,7 @@ import numpy as np
 from mmengine.config import Config
 
 from manet.analysis.recording import TICKS, Recording
-from manet.coding.event import Event
+from manet.coding.event import Event, person_of
 from manet.datasets.coding import HIDDEN, NOT_VISIBLE, Bout
 from manet.datasets.intervals import present
 from manet.datasets.sample import Sample
@@ -49,7 +49,9 @@ def build_lesson(
     events: Sequence[Event], recordings: Mapping[str, Recording], cfg: Config
 ) -> Lesson:
     """A label's part is the coding's, else the paper's, else as much of the body as is in view."""
-    owners = [_owner(event, events, recordings[event.recording]) for event in events]
+    owners = [
+        (e.recording, person_of(e, events, [*recordings[e.recording].people])) for e in events
+    ]
     people = {
         who: person_sample(recordings[who[0]], who[1], e.subject)
         for who, e in zip(owners, events, strict=True)
@@ -82,17 +84,6 @@ def build_lesson(
                 )
     tasks = {part: Task(part, "single_label", list(own.values())) for part, own in labels.items()}
     return Lesson(tasks, [present(people[who], own) for who, own in bouts.items() if own])
-
-
-def _owner(event: Event, events: Sequence[Event], recording: Recording) -> tuple[str, str]:
-    # Where one person is both seen and coded, whatever the coder called them is that person.
-    alone = len(recording.people) == 1 and all(
-        e.person == event.person for e in events if e.recording == event.recording
-    )
-    try:
-        return event.recording, recording.find("" if alone else event.person)
-    except ManetError as error:
-        raise ManetError(f"{event.origin}: {error} Names go in its .people.csv.") from error
 
 
 def _ticks(event: Event, recording: Recording) -> tuple[int, int]:

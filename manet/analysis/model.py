@@ -18,7 +18,7 @@ BATCH = 256
 class Model:
     def __init__(self, checkpoint: Checkpoint, device: torch.device) -> None:
         self.spec, self.network = checkpoint.spec, checkpoint.build().to(device)
-        self.tasks = self.network.tasks
+        self.path, self.tasks = checkpoint.path, self.network.tasks
         inputs = {"type": "ClipDataset", **self.spec["preprocessing"]}
         self.dataset_config = inputs
         checkpoint.require_registered(inputs, DATASETS, TRANSFORMS)

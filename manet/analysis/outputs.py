@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable
 from pathlib import Path
 
-from manet.errors import ManetError
+from manet.errors import ManetError, first_few
 from manet.files import atomic
 
 RECORD = ".written.json"
@@ -18,6 +18,20 @@ def require_untouched(folder: Path, names: Iterable[str]) -> None:
             raise ManetError(
                 f"{path} was edited, or is not ours. Move it, or choose another --out."
             )
+
+
+def require_all_again(folder: Path, recordings: Iterable[str]) -> None:
+    """The tables are written afresh, so a recording that is not repeated would drop out of them."""
+    earlier = {
+        name.removesuffix(".eaf")
+        for name in _record(folder)
+        if name.endswith(".eaf") and (folder / name).exists()
+    }
+    if dropped := sorted(earlier - set(recordings)):
+        raise ManetError(
+            f"{folder} holds the results of {first_few(dropped)}. "
+            "Include those, or choose another --out."
+        )
 
 
 def remember(path: Path) -> None:

@@ -76,30 +76,28 @@ class PoseMaker:
     def make(self, source: Source) -> Path:
         joints = self.out / f"{source.name}.npy"
         settings = (self.fps, self.layout, None if source.poses else self.model)
-        made_by = stamp(source.video, source.poses, settings)
-        if joints.exists():
-            if (details := recording.details_of(joints)).get("made_by") == made_by:
-                return joints
-            if (
-                not details
-                or recording.names_in(joints)
-                or joints.samefile(source.poses or self.out)
-            ):
-                raise ManetError(
-                    f"{joints} holds other joints or names. Remove it, or choose another --out."
-                )
+        origin = str((source.poses or source.video or Path()).resolve())
+        made_by = {"source": origin, "stamp": stamp(source.video, source.poses, settings)}
+        before = recording.details_of(joints).get("made_by", {})
+        if joints.exists() and before.get("stamp") == made_by["stamp"]:
+            return joints
+        # Only the same source, read with other settings, may replace joints that nobody has named.
+        if (joints.exists() and before.get("source") != origin) or recording.names_in(joints):
+            raise ManetError(
+                f"{joints} holds other joints or names. Remove its files, or choose another --out."
+            )
         journal = Journal(self.out, made_by)
-        found, playback, cuts, step = (
+        found, playback, cuts, looked = (
             self._import(source) if source.poses else self._estimate(source, journal)
         )
-        tracks = track(found, playback.times, cuts, step)
-        write_thumbnails(joints.with_suffix(".png"), tracks, playback, source.video)
+        tracks = track(found, playback.times, cuts, looked)
+        write_thumbnails(joints.with_suffix(".people.png"), tracks, playback, source.video)
         recording.save(joints, tracks, playback, source.video, made_by)
         journal.remove()
         print(f"{source.name}: {len(tracks)} tracked, in {joints}.")
         return joints
 
-    def _import(self, source: Source) -> tuple[Detections, Playback, list[int], float]:
+    def _import(self, source: Source) -> tuple[Detections, Playback, list[int], list[int]]:
         assert source.poses
         found, cuts = read_detections(source.poses, self.layout), []
         if source.video:
@@ -112,11 +110,12 @@ class PoseMaker:
         recording.require_within(playback, found.frames, source.poses)
         # A tool may have looked at every n-th frame only.
         steps = np.diff(np.unique(found.frames))
-        return found, playback, cuts, float(np.quantile(steps, 0.25)) if len(steps) else 1
+        step = int(np.quantile(steps, 0.25)) if len(steps) else 1
+        return found, playback, cuts, list(range(0, playback.frames, step))
 
     def _estimate(
         self, source: Source, journal: Journal
-    ) -> tuple[Detections, Playback, list[int], float]:
+    ) -> tuple[Detections, Playback, list[int], list[int]]:
         assert source.video
         playback = Playback.of(source.video)
         wanted, finder = _sampled(playback, self.fps or SAMPLING), CutFinder()
@@ -141,7 +140,7 @@ class PoseMaker:
                 journal.append({key: np.concatenate(parts) for key, parts in piece.items()})
                 piece = {key: [] for key in piece}
         found = Detections(journal.joined("frames"), journal.joined("joints"))
-        return found, playback, journal.joined("cuts").tolist(), playback.frames / len(wanted)
+        return found, playback, journal.joined("cuts").tolist(), wanted
 
 
 def _sampled(playback: Playback, fps: float) -> list[int]:

@@ -10,10 +10,10 @@ from typing import NamedTuple
 from manet.analysis.inputs import Source, each_source, find_sources
 from manet.analysis.journal import Journal
 from manet.analysis.model import Model
-from manet.analysis.outputs import remember, require_untouched
+from manet.analysis.outputs import remember, require_all_again, require_untouched
 from manet.analysis.overlay import write_overlay
 from manet.analysis.poses import PoseMaker
-from manet.analysis.recording import Recording
+from manet.analysis.recording import Recording, names_in
 from manet.analysis.report import recording_data, write_report
 from manet.analysis.tables import Analysis
 from manet.analysis.timeline import Found, Timeline
@@ -56,6 +56,7 @@ def predict(
         raise ManetError("Name a video, a folder or poses.")
     suffixes = (".eaf", ".overlay.mp4")[: 1 + video]
     require_untouched(out, [*TABLES, *(s.name + suffix for s in sources for suffix in suffixes)])
+    require_all_again(out, [source.name for source in sources])
     stages = _stages(Path(model), first_stage, device)
     changes = {"smooth": smooth, "shortest": shortest, "peak": peak}
     rules = Bouts(
@@ -132,9 +133,9 @@ class _Run:
     def analyse(self, source: Source) -> _Result:
         recording = self.maker.recording(source)
         people = [*recording.people] if self.person is None else [recording.find(str(self.person))]
-        journal = Journal(
-            self.out, self.model, recording.video, recording.joints, people, self.window
-        )
+        names = names_in(recording.joints) if recording.joints else {}
+        sources = self.stages[0].path, recording.video, recording.joints
+        journal = Journal(self.out, *sources, names, people, self.window)
         timelines = self._timelines(recording, people, journal)
         bouts = [
             bout

@@ -1,6 +1,6 @@
 """A recording's people and clock, and the files that keep them.
 
-`<name>.npy` is the (N, 56) table. `<name>.json` has its version and its clock, and
+`<name>.npy` is the (N, 56) table. `<name>.manet.json` has its version and its clock, and
 `<name>.people.csv` the names that the user gives.
 """
 
@@ -19,6 +19,7 @@ from manet.pose.track import Track, read_tracks, write_tracks
 from manet.video.playback import Playback
 
 FORMAT, VERSION = "manet-poses", 1
+DETAILS = ".manet.json"
 TICKS = 1000  # A second, for models: on this clock all frame rates are alike, uneven ones too.
 
 
@@ -37,14 +38,19 @@ class Recording:
         return Track(ticks, track.joints if aspect == 1 else track.joints * (aspect, 1, 1))
 
     def find(self, person: str) -> str:
-        """A name in whatever letter case, or the only person if there is no name."""
-        found = [own for own in self.people if not person or plain(own) == plain(person)]
-        if len(found) != 1:
-            cause = f"has no person '{person}'" if person else "needs a person to be named"
-            raise ManetError(
-                f"{self.name} {cause}. It has {first_few([*self.people], 10) or 'nobody'}."
-            )
+        """A name in whatever letter case, or an id, also one that has been given a name."""
+        names = names_in(self.joints) if self.joints else {}
+        name = names.get(int(person), person) if person.isdigit() else person
+        if not (found := [own for own in self.people if plain(own) == plain(name)]):
+            listed = first_few([*self.people], 10) or "nobody"
+            raise ManetError(f"{self.name} has no person '{person}'. It has {listed}.")
         return found[0]
+
+    def id_of(self, person: str) -> int:
+        """The first id that has this name."""
+        names = names_in(self.joints) if self.joints else {}
+        ids = [i for i, name in names.items() if plain(name) == plain(person)]
+        return min(ids) if ids else int(person)
 
 
 def names_path(joints: Path) -> Path:
@@ -54,7 +60,7 @@ def names_path(joints: Path) -> Path:
 def details_of(joints: Path) -> dict[str, Any]:
     """What `manet poses` wrote beside a table. Empty for one from elsewhere."""
     try:
-        details = json.loads(joints.with_suffix(".json").read_bytes())
+        details = json.loads(joints.with_suffix(DETAILS).read_bytes())
     except (FileNotFoundError, ValueError):
         return {}
     if not isinstance(details, dict) or details.get("format") != FORMAT:
@@ -65,7 +71,11 @@ def details_of(joints: Path) -> dict[str, Any]:
 
 
 def save(
-    joints: Path, tracks: list[Track], playback: Playback, video: Path | None, made_by: object
+    joints: Path,
+    tracks: list[Track],
+    playback: Playback,
+    video: Path | None,
+    made_by: Mapping[str, str],
 ) -> None:
     write_tracks(joints, dict(enumerate(tracks)))
     spans = (playback.times[track.frames[[0, -1]]].round(2) for track in tracks)
@@ -84,7 +94,7 @@ def save(
         "made_by": made_by,
         "times": None if steady else playback.times.round(5).tolist(),
     }
-    with atomic(joints.with_suffix(".json")) as scratch:  # Last, since it marks the rest as done.
+    with atomic(joints.with_suffix(DETAILS)) as scratch:  # Last, since it marks the rest as done.
         scratch.write_text(json.dumps(details), encoding="utf-8")
 
 
@@ -96,6 +106,11 @@ def load(name: str, joints: Path, video: Path | None, fps: float | None) -> Reco
         video = Path(details["video"])
     if video:
         playback = Playback.of(video)
+        if details.get("video") and details["frames"] != playback.frames:
+            raise ManetError(
+                f"{joints} was made from {details['frames']:,} frames of {details['video']}, and "
+                f"{video} has {playback.frames:,}."
+            )
     elif details.get("times"):
         playback = Playback(np.array(details["times"]), details["pixel_aspect"])
     elif details:

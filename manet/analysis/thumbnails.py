@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+import cv2
 import numpy as np
 
+from manet.files import atomic
 from manet.pose.draw import draw_skeleton
 from manet.pose.track import Track
 from manet.video.playback import Playback, still
@@ -34,6 +36,14 @@ def write_thumbnails(
         frame_strips(path, strips)
     else:
         path.unlink(missing_ok=True)
+
+
+def write_picture(path: Path, moment: Track, playback: Playback, video: Path) -> None:
+    """The whole frame, with one person's skeleton."""
+    image = playback.squared(np.ascontiguousarray(still(video, playback.times[moment.frames[0]])))
+    draw_skeleton(image, moment.joints[0] * (playback.pixel_aspect, 1, 1), guesses=False)
+    with atomic(path) as scratch:
+        scratch.write_bytes(cv2.imencode(path.suffix, image[..., ::-1])[1])
 
 
 def _thumbnail(moment: Track, playback: Playback, video: Path | None) -> np.ndarray:

@@ -118,9 +118,9 @@ def over_sequence(model: Model, timeline: Timeline, window: float) -> None:
     contents = [
         model.dataset.count({n: own[a:b] for n, own in classes.items()}) for a, b in pairwise(edges)
     ]
-    visible = np.array([content.any() for content in contents])[:, None]
+    visible = np.max(list(classes.values()), axis=0)[:, None] >= 0
     for name, scores in model.score(contents, batch=1).items():
-        timeline.scores[name] = (scores * visible).repeat(np.diff(edges), axis=0)
+        timeline.scores[name] = scores.repeat(np.diff(edges), axis=0) * visible
 
 
 def _frame_edges(recording: Recording, person: str, window: float) -> np.ndarray:

@@ -50,7 +50,7 @@ def read_eaf(path: Path, tiers: Sequence[str] = ()) -> list[Event]:
 def _part(tier: Xml.Element) -> str:
     if (kind := tier.get("LINGUISTIC_TYPE_REF", "")).startswith(OURS):
         return kind.removeprefix(OURS)
-    found = re.search("upper|lower", tier.get("TIER_ID", "").lower())
+    found = re.search("(?<![a-z])(upper|lower)", tier.get("TIER_ID", "").lower())
     return found[0] if found else ""
 
 
@@ -62,6 +62,8 @@ def _chosen(path: Path, timed: list[Xml.Element], names: Sequence[str]) -> list[
         raise ManetError(
             f"{path} has the tiers {first_few(ids, 10)}. Name those to use with --tiers."
         )
+    if absent := [name for name in names if name not in ids]:
+        print(f"{path} has no annotations on a tier {first_few(absent)}.")
     return chosen
 
 

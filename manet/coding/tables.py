@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from manet.coding.elan import read_eaf
 from manet.coding.event import Event, recording_name
@@ -23,13 +23,25 @@ def read_coding(path: Path, tiers: Sequence[str] = ()) -> list[Event]:
     elif path.suffix.lower() == ".eaf":
         events = read_eaf(path, tiers)
     elif has_column(path, "Behavior"):
-        events = _boris(path, read_table(path, ("Behavior",)))
+        events = _boris(path, rows := read_table(path, ("Behavior",)))
+        _require_distinct(rows, MEDIA)
     else:
-        events = [_own(row) for row in read_table(path, ("recording", "label"))]
+        rows = read_table(path, ("recording", "label"))
+        events = [_own(row) for row in rows]
+        _require_distinct(rows, ("recording",))
     for event in events:
         if event.end < event.start:
             raise ManetError(f"{event.origin}: the interval ends before it starts.")
     return events
+
+
+def _require_distinct(rows: list[Row], columns: Sequence[str]) -> None:
+    folders: dict[str, PureWindowsPath] = {}
+    for row in rows:
+        path = PureWindowsPath(next(filter(None, map(row.text, columns))))
+        name = recording_name(path.name)
+        if path.parent.name and folders.setdefault(name, path.parent) != path.parent:
+            raise row.error(f"{name} is in {folders[name]} too. Give each recording its own name.")
 
 
 def _own(row: Row) -> Event:

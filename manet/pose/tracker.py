@@ -1,5 +1,6 @@
 """From detections to people. One tracker serves every source."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -12,7 +13,7 @@ from manet.pose.track import Track
 
 FEWEST_JOINTS = 4
 LONGEST_ABSENCE = 3.0  # seconds
-SHORTEST_TRACK = 1.0
+SHORTEST_TRACK, STAYING = 1.0, 5.0
 # A match may lie this many body sizes off, and that much more for each second unseen, up to one.
 GATE, GATE_PER_SECOND = 0.35, 0.5
 MOST_FLICKER = 0.15  # dropouts for each sighting
@@ -43,28 +44,34 @@ class _Open:
 
 
 def track(
-    detections: Detections, times: np.ndarray, cuts: list[int], step: float = 1
+    detections: Detections, times: np.ndarray, cuts: list[int], looked: Sequence[int] | None = None
 ) -> list[Track]:
     """People in the order that they appear, without detections that are brief, flicker or shimmer.
 
     Args:
         times: The seconds at which each frame is shown.
         cuts: The frames that begin a new shot. Nobody is followed across one.
-        step: The frames from one that was looked at to the next.
+        looked: The frames in which people were looked for, if not all.
     """
     frames, joints = detections
     points = np.where(joints[..., 2:] > 0, joints[..., :2], np.nan).astype(np.float32)
     usable = np.flatnonzero((joints[..., 2] > 0).sum(axis=1) >= FEWEST_JOINTS)
     usable = usable[np.argsort(frames[usable], kind="stable")]
+    sampled = np.arange(len(times)) if looked is None else np.array(looked)
     people, usual_size = [], float(np.median(body_sizes(points[usable]))) if len(usable) else 0
     for first, stop in pairwise([0, *cuts, len(times)]):
         rows = usable[slice(*np.searchsorted(frames[usable], (first, stop)))]
         shortest = min(SHORTEST_TRACK, (times[stop - 1] - times[first]) / 2)
         for own in _follow(rows, frames, points, times):
             seen = frames[own]
-            flicker = np.mean(np.diff(seen) > 1.5 * step + 0.5) if len(seen) > 1 else 0
-            lasts = times[seen[-1]] - times[seen[0]] >= shortest
-            if lasts and flicker <= MOST_FLICKER and not _is_shimmer(points[own], usual_size):
+            if times[seen[-1]] - times[seen[0]] < shortest:
+                continue
+            skips = np.diff(np.searchsorted(sampled, seen)) - 1
+            small = np.median(body_sizes(points[own])) <= max(usual_size / 3, SMALL)
+            # Somebody who is hard to see drops out often too, but is large and stays.
+            stays = not small and times[seen[-1]] - times[seen[0]] >= STAYING and skips.mean() < 1
+            flickers = len(skips) and np.mean(skips > 0) > MOST_FLICKER and not stays
+            if not flickers and not (small and _shimmers(points[own])):
                 people.append(Track(seen, joints[own]))
     return people
 
@@ -92,10 +99,8 @@ def _overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return common / np.minimum((b - a).prod(axis=1)[:, None], (d - c).prod(axis=1)).clip(1)
 
 
-def _is_shimmer(points: np.ndarray, usual_size: float) -> bool:
+def _shimmers(points: np.ndarray) -> bool:
     """A small figure whose bones change their length from frame to frame is furniture."""
-    if np.median(body_sizes(points)) > max(usual_size / 3, SMALL):
-        return False
     bones = np.linalg.norm(points[:, 2:14] - points[:, PARENTS[2:14]], axis=-1).clip(1e-3)
     changes = np.abs(np.diff(np.log(bones), axis=0))
     return np.isnan(changes).all() or np.nanmedian(changes) > MOST_SHIMMER

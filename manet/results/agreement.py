@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from manet.coding.event import Event
+from manet.coding.event import Event, person_of
 from manet.coding.tables import read_coding
 from manet.datasets.coding import HIDDEN, NOT_VISIBLE
 from manet.datasets.sample import Sample
@@ -38,17 +38,24 @@ def agreement(timeline: Path, coding: Path, fps: float | None, tiers: Sequence[s
         people.setdefault((row.text("recording"), row.text("person")), []).append(row)
     coded: dict[tuple[str, str], list[Event]] = {}
     for event in truth:
-        coded.setdefault(_owner(event, truth, list(people)), []).append(event)
+        there = [person for recording, person in people if recording == event.recording]
+        coded.setdefault((event.recording, person_of(event, truth, there)), []).append(event)
+    if uncoded := [f"{who[0]} (person {who[1]})" for who in people if who not in coded]:
+        print(f"Not coded, so not scored: {first_few(uncoded)}. A `background` row adds one.")
 
     samples, scores = [], {name: [] for name in tasks}  # type: ignore[var-annotated]
     for number, (who, events) in enumerate(coded.items()):
         windows = np.array([[row.number("start"), row.number("end")] for row in people[who]])
-        starts = np.arange(round(windows[0, 0] * 1000), round(windows[-1, 1] * 1000), STEP)
-        middles = np.minimum((starts + STEP / 2) / 1000, windows[-1, 1] - 1e-4)
+        # Bouts that were coded where the person was not tracked are counted as not visible.
+        early = max(windows[0, 0] - min(event.start for event in events), 0) * 1000 // STEP * STEP
+        last = max(windows[-1, 1], *(event.end for event in events))
+        starts = np.arange(round(windows[0, 0] * 1000 - early), round(last * 1000), STEP)
+        middles = np.minimum((starts + STEP / 2) / 1000, last - 1e-4)
+        tracked = (windows[0, 0] <= middles) & (middles < windows[-1, 1])
         window = np.searchsorted(windows[:, 0], middles, "right") - 1
         own, classes = [event for event in given if (event.recording, event.person) == who], {}
         for name, (task, column) in tasks.items():
-            visible = np.array([bool(row.text(column)) for row in people[who]])[window]
+            visible = np.array([bool(row.text(column)) for row in people[who]])[window] & tracked
             scores[name].append(
                 np.eye(len(task.labels))[_classes(task, own, middles)] * visible[:, None]
             )
@@ -101,20 +108,6 @@ def _tasks(rows: list[Row], truth: list[Event]) -> dict[str, tuple[Task, str]]:
     if not tasks:
         raise ManetError("The coding has no class apart from background.")
     return tasks
-
-
-def _owner(event: Event, events: list[Event], people: list[tuple[str, str]]) -> tuple[str, str]:
-    there = [who for who in people if who[0] == event.recording]
-    if len(there) == 1 and all(
-        e.person == event.person for e in events if e.recording == event.recording
-    ):
-        return there[0]
-    if len(found := [who for who in there if plain(who[1]) == plain(event.person)]) != 1:
-        listed = first_few([who[1] for who in there]) or "nobody"
-        raise ManetError(
-            f"{event.origin}: the timeline has {listed} in {event.recording}, not '{event.person}'."
-        )
-    return found[0]
 
 
 def _classes(task: Task, events: list[Event], middles: np.ndarray) -> np.ndarray:

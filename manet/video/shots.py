@@ -1,13 +1,14 @@
 """Where a video changes: hard cuts, and the segments of kernel temporal segmentation."""
 
 from collections import deque
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
+from itertools import islice, pairwise
 
 import cv2
 import numpy as np
 
 LONGEST_CLIP = 299  # frames, as in BoLD and BoME
-BLOCK = 3000  # Segmenting this many frames at a time keeps the time linear.
+BLOCK = 1500  # Segmenting this many frames at a time keeps time linear and memory flat.
 
 
 def signature(image: np.ndarray) -> np.ndarray:
@@ -37,28 +38,40 @@ class CutFinder:
         return change > max(0.06, 4 * usual)
 
 
-def segments(signatures: np.ndarray, shortest: int, penalty: float = 20) -> list[tuple[int, int]]:
-    """(frames, 432) -> the first frame of each clip and one past its last."""
+def segments(
+    signatures: Iterable[np.ndarray], shortest: int, penalty: float = 20
+) -> Iterator[tuple[int, int]]:
+    """Each frame's signature -> the first frame of each clip and one past its last."""
+    remaining, block, offset = iter(signatures), [], 0  # type: ignore[var-annotated]
+    while block := block + list(islice(remaining, BLOCK - len(block))):
+        pictures = np.array(block, float)
+        edges = [0, *_split(pictures, shortest, pen=penalty)]
+        clips = [clip for a, b in pairwise(edges) for clip in _bounded(pictures, a, b, shortest)]
+        # A full block's last clip may go on, so the next block starts with it.
+        clips = clips[:-1] if len(block) == BLOCK else clips
+        yield from ((offset + first, offset + stop) for first, stop in clips)
+        block, offset = block[clips[-1][1] :], offset + clips[-1][1]
+
+
+def _split(pictures: np.ndarray, shortest: int, **how: float) -> list[int]:
     from ruptures import KernelCPD
 
-    def split(first: int, stop: int, **how: float) -> list[int]:
-        if stop - first < 2 * shortest:
-            return [stop]
-        finder = KernelCPD("linear", min_size=shortest).fit(signatures[first:stop].astype(float))
-        return [first + end for end in finder.predict(**how)]
+    if len(pictures) < 2 * shortest:
+        return [len(pictures)]
+    return [int(end) for end in KernelCPD("linear", min_size=shortest).fit(pictures).predict(**how)]
 
-    def bounded(first: int, stop: int) -> list[tuple[int, int]]:
-        if stop - first <= LONGEST_CLIP:
-            return [(first, stop)]
+
+def _bounded(
+    pictures: np.ndarray, first: int, stop: int, shortest: int
+) -> Iterator[tuple[int, int]]:
+    while stop - first > LONGEST_CLIP:
         # The best place to cut, within the part that leaves no sliver and fits the limit.
-        low = first + max(min(LONGEST_CLIP, stop - first) // 3 - shortest, 0)
-        middle = split(low, min(first + LONGEST_CLIP + shortest, stop), n_bkps=1)[0]
-        return [(first, middle), *bounded(middle, stop)]
-
-    edges = [0]
-    while edges[-1] < len(signatures):
-        stop = min(edges[-1] + BLOCK, len(signatures))
-        ends = split(edges[-1], stop, pen=penalty)
-        # A block's last segment may go on, so the next block starts with it.
-        edges += ends[:-1] if stop < len(signatures) and len(ends) > 1 else ends
-    return [clip for first, stop in pairwise(edges) for clip in bounded(first, stop)]
+        low = first + max(LONGEST_CLIP // 3 - shortest, 0)
+        middle = (
+            low
+            + _split(
+                pictures[low : min(first + LONGEST_CLIP + shortest, stop)], shortest, n_bkps=1
+            )[0]
+        )
+        yield first, (first := middle)
+    yield first, stop
