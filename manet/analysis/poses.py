@@ -91,6 +91,7 @@ class PoseMaker:
             self._import(source) if source.poses else self._estimate(source, journal)
         )
         tracks = track(found, playback.times, cuts, looked)
+        del found
         write_thumbnails(joints.with_suffix(".people.png"), tracks, playback, source.video)
         recording.save(joints, tracks, playback, source.video, made_by)
         journal.remove()

@@ -87,7 +87,7 @@ def predict(
         result.journal.remove()
     print(
         *notices,
-        f"{len(bouts):,} bouts of {len(timelines):,} people. Open {out / 'report.html'}.",
+        f"People: {len(timelines):,}. Bouts: {len(bouts):,}. Open {out / 'report.html'}.",
         sep="\n",
     )
     return analysis

@@ -9,6 +9,7 @@ import numpy as np
 
 from manet.errors import ManetError
 from manet.pose.skeleton import mirrored
+from manet.pose.track import seen_points
 from manet.registry import TRANSFORMS
 
 Render = Callable[[np.ndarray], np.ndarray]
@@ -85,7 +86,7 @@ class JointCrop(RandomCrop):
         return np.concatenate([joints, _mirrored(joints)]) if self.test_mirror else joints
 
     def _fit(self, joints: np.ndarray) -> np.ndarray:
-        points = np.where(joints[..., 2:] > 0, joints[..., :2], np.nan)
+        points = seen_points(joints)
         low, high = (f(points, axis=(1, 2), keepdims=True) for f in (np.nanmin, np.nanmax))
         side = np.maximum((high - low).max(axis=-1, keepdims=True), 1) * self.margin
         fractions = (joints[..., :2] - (low + high) / 2) / side + 0.5

@@ -11,6 +11,7 @@ import numpy as np
 from manet.errors import ManetError
 from manet.pose.layouts import convert
 from manet.pose.skeleton import JOINTS
+from manet.pose.track import seen_points
 from manet.pose.tracker import FEWEST_JOINTS, body_sizes, mean_distances
 
 MODELS = ("lightweight", "balanced", "performance")
@@ -62,7 +63,7 @@ class Estimator:
         places, scores = self.pose(image, bboxes=self.boxes[:MOST_PEOPLE])
         joints = convert(np.dstack([places, scores * (scores >= LEAST_SCORE)]), "coco")
         joints = joints[(joints[..., 2] > 0).sum(axis=1) >= FEWEST_JOINTS]
-        points = np.where(joints[..., 2:] > 0, joints[..., :2], np.nan)
+        points = seen_points(joints)
         # Two boxes can drift onto one person.
         twins = np.tril(mean_distances(points, points) < 0.05 * body_sizes(points), -1).any(axis=1)
         joints, points = joints[~twins], points[~twins]

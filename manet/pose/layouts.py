@@ -4,6 +4,7 @@ import numpy as np
 
 from manet.errors import ManetError
 from manet.pose.skeleton import COCO, JOINTS, NECK, from_layout, indexes, sides
+from manet.pose.track import seen_points
 
 BODY_25 = (*JOINTS[:8], "mid_hip", *JOINTS[8:])
 # Its name, and the numbers of joints that begin in that order.
@@ -48,8 +49,7 @@ def convert(joints: np.ndarray, layout: str | tuple[str, ...] | None) -> np.ndar
 
 def _anatomical(joints: np.ndarray, names: tuple[str, ...]) -> bool:
     """OpenPose puts the neck midway between the shoulders; COCO has the face around the nose."""
-    own = from_layout(joints, names)
-    points = np.where(own[..., 2:] > 0, own[..., :2], np.nan)
+    points = seen_points(from_layout(joints, names))
     shoulders = points[:, SHOULDERS]
     if "neck" in names:
         near = np.linalg.norm(points[:, NECK] - shoulders.mean(axis=1), axis=1)

@@ -13,6 +13,11 @@ from manet.pose.skeleton import JOINTS
 COLUMNS = 2 + 3 * len(JOINTS)
 
 
+def seen_points(joints: np.ndarray) -> np.ndarray:
+    """(..., 3) -> (..., 2) x and y, NaN for a joint that was not seen."""
+    return np.where(joints[..., 2:] > 0, joints[..., :2], np.nan)
+
+
 @dataclass(frozen=True)
 class Track:
     """The frames in which a person was seen."""
@@ -52,7 +57,7 @@ class Track:
 
     def bounds(self) -> tuple[np.ndarray, np.ndarray]:
         """(F, 2) top left and (F, 2) bottom right corners of the box around the visible joints."""
-        points = np.where(self.joints[..., 2:] > 0, self.joints[..., :2], np.nan)
+        points = seen_points(self.joints)
         return np.nanmin(points, axis=1), np.nanmax(points, axis=1)
 
 
@@ -77,7 +82,11 @@ def read_joints(path: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """(N,) frames, (N,) person ids and (N, 18, 3) joints, row by row."""
     table = _read_table(path)
     frames, people = table[:, :2].astype(np.int64).T
-    joints = table[:, 2:].reshape(-1, len(JOINTS), 3).astype(np.result_type(table, np.float32))
+    joints = (
+        table[:, 2:]
+        .reshape(-1, len(JOINTS), 3)
+        .astype(np.result_type(table, np.float32), copy=False)
+    )
     joints[~np.isfinite(joints).all(axis=2)] = 0
     if joints[..., 2].any() and -2 <= joints[..., :2].min() <= joints[..., :2].max() <= 2:
         raise ManetError(f"{path} holds fractions of the frame; joints must be in pixels.")
@@ -85,15 +94,20 @@ def read_joints(path: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def write_tracks(path: Path, tracks: Mapping[int, Track]) -> None:
-    rows = [
-        np.column_stack(
-            [t.frames, np.full(len(t.frames), i), t.joints.reshape(-1, COLUMNS - 2)]
-        ).astype(np.float32)
-        for i, t in tracks.items()
-    ]
-    table = np.concatenate([np.empty((0, COLUMNS), np.float32), *rows])
+    """Person after person, and in pieces, so that a long recording is not held twice."""
+    shape = (sum(len(track.frames) for track in tracks.values()), COLUMNS)
     with atomic(path) as scratch, scratch.open("wb") as file:
-        np.save(file, table[np.argsort(table[:, 0], kind="stable")])
+        header = {"descr": "<f4", "fortran_order": False, "shape": shape}
+        np.lib.format.write_array_header_1_0(file, header)
+        for person, track in tracks.items():
+            for first in range(0, len(track.frames), 4096):
+                frames, joints = (
+                    part[first : first + 4096] for part in (track.frames, track.joints)
+                )
+                rows = np.column_stack(
+                    [frames, 0 * frames + person, joints.reshape(len(frames), -1)]
+                )
+                file.write(rows.astype("<f4").tobytes())
 
 
 def _read_table(path: Path) -> np.ndarray:

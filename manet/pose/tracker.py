@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from manet.pose.readers import Detections
 from manet.pose.skeleton import PARENTS
-from manet.pose.track import Track
+from manet.pose.track import Track, seen_points
 
 FEWEST_JOINTS = 4
 LONGEST_ABSENCE = 3.0  # seconds
@@ -18,6 +18,7 @@ SHORTEST_TRACK, STAYING = 1.0, 5.0
 GATE, GATE_PER_SECOND = 0.35, 0.5
 MOST_FLICKER = 0.15  # dropouts for each sighting
 SMALL, MOST_SHIMMER = 80, 0.06  # pixels; the share by which a bone changes between sightings
+SAMPLE = 1000  # sightings, from which a size or a shimmer is judged
 NO_MATCH = 1e6
 
 
@@ -54,24 +55,26 @@ def track(
         looked: The frames in which people were looked for, if not all.
     """
     frames, joints = detections
-    points = np.where(joints[..., 2:] > 0, joints[..., :2], np.nan).astype(np.float32)
     usable = np.flatnonzero((joints[..., 2] > 0).sum(axis=1) >= FEWEST_JOINTS)
     usable = usable[np.argsort(frames[usable], kind="stable")]
     sampled = np.arange(len(times)) if looked is None else np.array(looked)
-    people, usual_size = [], float(np.median(body_sizes(points[usable]))) if len(usable) else 0
+    people, usual_size = (
+        [],
+        float(np.median(body_sizes(_some(joints, usable)))) if len(usable) else 0,
+    )
     for first, stop in pairwise([0, *cuts, len(times)]):
         rows = usable[slice(*np.searchsorted(frames[usable], (first, stop)))]
         shortest = min(SHORTEST_TRACK, (times[stop - 1] - times[first]) / 2)
-        for own in _follow(rows, frames, points, times):
+        for own in _follow(rows, detections, times):
             seen = frames[own]
             if times[seen[-1]] - times[seen[0]] < shortest:
                 continue
             skips = np.diff(np.searchsorted(sampled, seen)) - 1
-            small = np.median(body_sizes(points[own])) <= max(usual_size / 3, SMALL)
+            small = np.median(body_sizes(_some(joints, own))) <= max(usual_size / 3, SMALL)
             # Somebody who is hard to see drops out often too, but is large and stays.
             stays = not small and times[seen[-1]] - times[seen[0]] >= STAYING and skips.mean() < 1
             flickers = len(skips) and np.mean(skips > 0) > MOST_FLICKER and not stays
-            if not flickers and not (small and _shimmers(points[own])):
+            if not flickers and not (small and _shimmers(seen_points(joints[own[:SAMPLE]]))):
                 people.append(Track(seen, joints[own]))
     return people
 
@@ -106,20 +109,23 @@ def _shimmers(points: np.ndarray) -> bool:
     return np.isnan(changes).all() or np.nanmedian(changes) > MOST_SHIMMER
 
 
-def _follow(
-    rows: np.ndarray, frames: np.ndarray, points: np.ndarray, times: np.ndarray
-) -> list[list[int]]:
+def _some(joints: np.ndarray, rows: np.ndarray | list[int]) -> np.ndarray:
+    return seen_points(joints[rows[:: len(rows) // SAMPLE + 1]])
+
+
+def _follow(rows: np.ndarray, detections: Detections, times: np.ndarray) -> list[list[int]]:
     everybody: list[_Open] = []
     present: list[_Open] = []
-    for own in np.split(rows, np.flatnonzero(np.diff(frames[rows])) + 1) if len(rows) else ():
-        time, sizes = times[frames[own[0]]], body_sizes(points[own])
+    for frame, group in groupby(rows.tolist(), detections.frames.__getitem__):
+        points = seen_points(detections.joints[own := list(group)])
+        time, sizes = times[frame], body_sizes(points)
         present = [person for person in present if time - person.time <= LONGEST_ABSENCE]
-        matched = dict(_match(present, points[own], sizes, time)) if present else {}
+        matched = dict(_match(present, points, sizes, time)) if present else {}
         for i, row in enumerate(own):
             if (person := matched.get(i)) is None:
-                everybody.append(person := _Open(points[row], sizes[i], time))
+                everybody.append(person := _Open(points[i], sizes[i], time))
                 present.append(person)
-            person.see(row, points[row], sizes[i], time)
+            person.see(row, points[i], sizes[i], time)
     return [person.rows for person in everybody]
 
 
