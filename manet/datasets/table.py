@@ -71,7 +71,9 @@ class Row:
 
     def seconds(self, column: str) -> float:
         """From '83.5', '1:23.5' or '0:01:23.5'."""
-        if not re.fullmatch(r"(\d+:){0,2}(\d+[.,]?\d*|[.,]\d+)", text := self.text(column)):
+        if not re.fullmatch(
+            r"(\d+:){0,2}(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,2})?", text := self.text(column)
+        ):
             raise self.error(f"{column} is '{text}', not seconds or a time like 1:23.5.")
         parts = reversed(text.replace(",", ".").split(":"))
         return sum(float(part) * 60**place for place, part in enumerate(parts))
