@@ -131,6 +131,11 @@ def test_parameter_counts_are_table_2s(name, millions, kinetics_classifier):
     assert round(count / 1e6, 1) == millions
 
 
+def test_options_can_be_used_twice():
+    options = {"train_cfg": dict(_delete_=True, passes=1)}
+    assert [load_config("demo", options).train_cfg for _ in range(2)] == [dict(passes=1)] * 2
+
+
 def test_the_ablations_are_table_3s_rows():
     def row(name):
         model = load_config(f"ablations/{name}").model

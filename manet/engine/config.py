@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +47,7 @@ def load_config(
         raise ManetError(f"{path} cannot be read: {type(error).__name__}: {error}") from error
     if missing := [key for key in REQUIRED if key not in cfg]:
         raise ManetError(f"{path} defines no `{missing[0]}`.")
-    options = dict(cfg_options or {})
+    options = deepcopy(dict(cfg_options or {}))  # mmengine takes `_delete_` out of what it merges.
     for key in options:
         # Deeper keys are arguments of a constructor, which refuses those it does not know.
         if (top := key.split(".")[0]) not in REQUIRED + OPTIONAL:
