@@ -70,10 +70,16 @@ def utkinect(name: str, options: Options, data: str = "utkinect", **source: Any)
     if name == "raw_1nn":  # Its best on subjects 1 to 5.
         options = {"dataset.window": 1.5, "bouts.smooth": 1.0, **options}
 
+    if name.endswith("dense"):  # Its scores are not as sharp, and it needs more steps here.
+        longer = {**options["train_cfg"], "max_epochs": 24}
+        options = {**options, "bouts.peak": 0, "train_cfg": longer}
+
     def drawn(draw: int) -> Options:
         return {"dataset.sources": [{**base, **source, "draw": draw}], **options}
 
-    return Row("actions/utkinect", data, 3 if "st_convpose" in name else 5, drawn)
+    return Row(
+        "actions/utkinect", data, 2 if "dense" in name else 3 if "st_convpose" in name else 5, drawn
+    )
 
 
 def acted(options: Options, contents: list[str]) -> Row:
