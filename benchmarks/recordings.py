@@ -33,7 +33,10 @@ def write_recording(folder: Path, joints: Path, minutes: int, with_video: bool) 
 
 def measure(title: str, *arguments: object) -> None:
     """In a process of its own, start-up included."""
-    command, start = [Path(sys.executable).with_name("manet"), *map(str, arguments)], time.time()
+    command, start = (
+        [str(Path(sys.executable).with_name("manet")), *map(str, arguments)],
+        time.time(),
+    )
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0
