@@ -184,13 +184,20 @@ def test_teaching_legs_that_nobody_shows_is_refused(demoed, tmp_path):
         manet.train("body_language/stage1", data_root=root, work_dir=tmp_path)
 
 
-def test_one_file_holds_both_stages_and_predicts_what_the_tests_scored(demoed, tmp_path):
-    shutil.copy(demoed / "stage2/last.pth", tmp_path)
+def test_one_file_holds_both_stages_and_predicts_what_the_tests_score(demoed, tmp_path):
+    # Without the rules that drop a bout, which a shift of half a frame can tip.
+    model = shutil.copy(demoed / "stage2/last.pth", tmp_path)
     joints = demoed / "interviews/joints/s09_00.npy"
-    timeline = manet.predict(tmp_path / "last.pth", joints, out=tmp_path / "out", fps=30).timeline
-    steps = [row for row in rows(demoed / "stage1/scores.csv") if row["video"] == "s09_00"]
+    timeline = manet.predict(model, joints, out=tmp_path, fps=30, peak=0, shortest=0).timeline
+
+    def tested(stage, options):
+        files = demoed / stage / "config.py", demoed / stage / "last.pth"
+        manet.test(*files, work_dir=tmp_path / stage, cfg_options=options)
+        return [row for row in rows(tmp_path / stage / "scores.csv") if row["video"] == "s09_00"]
+
+    steps = tested("stage1", {"bouts.peak": 0, "bouts.shortest": 0})
     expected = [float(row["upper/background"]) for row in steps]
     assert np.abs(timeline["upper/background"] - expected).mean() < 0.03
-    whole = rows(demoed / "stage2/scores.csv")[0]
+    (whole,) = tested("stage2", {"dataset.sequences": str(tmp_path / "bouts.csv")})
     for column in timeline.filter(like="emotion/"):
-        assert timeline[column].to_numpy() == pytest.approx(float(whole[column]), abs=0.1)
+        assert timeline[column].to_numpy() == pytest.approx(float(whole[column]), abs=1e-4)

@@ -172,7 +172,7 @@ def test_time_that_a_model_did_not_list_is_absence_not_background(tmp_path):
     data = SequenceDataset(
         tmp_path, [source], MOOD, "val", sequences="s.csv", parts=PARTS, length=None
     )
-    assert data[0]["views"].tolist() == [[[0, 0.25, 0, 0, 0]]]
+    assert data[0]["views"].tolist() == [[[0, 0, 0, 0.25, 0]]]
 
 
 def test_examples_are_drawn_for_each_class(coded):
@@ -229,7 +229,7 @@ def test_histograms_count_each_parts_steps(length, stride, waves, tmp_path):
     tasks = {"mood": Task("mood", "multi_label", ["background", "happy", "sad"])}
     options = dict(sequences="sequences.csv", parts=PARTS, length=length, stride=stride)
     item = SequenceDataset(tmp_path, [source], tasks, "val", **options)[0]
-    np.testing.assert_allclose(item["views"][0], [[1 - w, w, 0, 0, 0] for w in waves], atol=1e-6)
+    np.testing.assert_allclose(item["views"][0], [[0, 0, 1 - w, w, 0] for w in waves], atol=1e-6)
     assert item["labels"]["mood"].tolist() == [1, 0, 0]
 
 

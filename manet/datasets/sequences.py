@@ -52,7 +52,8 @@ class SequenceDataset(SampleDataset[np.ndarray]):
             raise ManetError("dataset.length and stride must be at least 1, and step above 0.")
         under_root = Path(root, sequences).expanduser()
         self.table = under_root if under_root.exists() else Path(sequences).expanduser()
-        self.parts = {name: Task(name, "single_label", labels) for name, labels in parts.items()}
+        # By name, since a saved config lists its keys in another order than it was written in.
+        self.parts = {name: Task(name, "single_label", parts[name]) for name in sorted(parts)}
         self.step, self.length, self.stride = step, length, stride
         super().__init__(root, *samples, **named)
         self.longest = max(map(len, self.contents), default=0)
@@ -68,12 +69,12 @@ class SequenceDataset(SampleDataset[np.ndarray]):
         rows: dict[str, list[Row]] = {}
         for row in (table := read_table(self.table, ("recording", "label"))):
             rows.setdefault(who_of(row)[0], []).append(row)
+        # A bouts.csv has scores too, but no frames, and like a coder leaves background out.
+        predicted = "score" in table[0] and "start_frame" in table[0]
         found: list[np.ndarray | ManetError] = []
         for sample in samples:
             try:
-                found.append(
-                    self._histograms(sample, rows.get(sample.name, []), "score" in table[0])
-                )
+                found.append(self._histograms(sample, rows.get(sample.name, []), predicted))
             except ManetError as error:
                 found.append(error)
         return found
@@ -82,6 +83,8 @@ class SequenceDataset(SampleDataset[np.ndarray]):
         """A coder's gaps are background. A model lists that too, so its gaps are absences."""
         if sample.rate is None:
             raise ManetError("a SequenceDataset needs the Recordings reader, or an fps column.")
+        # A second stage's own bouts may be among them.
+        rows = [r for r in rows if "score" not in r or r.text("part") in ("", *self.parts)]
         bouts = read_bouts(rows, self.parts, sample.rate)
         bouts = [b for b in bouts if sample.person is None or b.person in (None, sample.person)]
         if predicted and not bouts:
