@@ -8,7 +8,7 @@ from helpers import NARROW, error, saved, stirred, swin
 from torchvision.models.video import SwinTransformer3d
 
 from manet import ManetError
-from manet.models.backbones import attention, swin_layers
+from manet.models.backbones import swin_layers
 
 
 @pytest.mark.parametrize(
@@ -60,15 +60,7 @@ def test_a_map_smaller_than_the_window_is_biased_by_true_offsets():
     bias = [[table[t - u + 7, y - v + 6, z - w + 6] for u, v, w in points] for t, y, z in points]
     q, k, v = layer.qkv(x.view(12, 4)).chunk(3, dim=1)
     expected = layer.proj((q @ k.T / 2 + torch.tensor(bias)).softmax(1) @ v)
-    torch.testing.assert_close(layer(x).view(12, 4), expected)
-
-
-@pytest.mark.parametrize("scores_per_chunk", [1, 50, 160, 10**6])
-def test_recomputed_gradients_match_finite_differences(scores_per_chunk, monkeypatch):
-    monkeypatch.setattr(attention, "SCORES_PER_CHUNK", scores_per_chunk)
-    qkv = torch.randn(3, 5, 3, 3, 2, dtype=torch.float64, requires_grad=True)
-    bias = torch.randn(3, 5, 5, dtype=torch.float64, requires_grad=True)
-    assert torch.autograd.gradcheck(attention.biased_attention, (qkv, bias))
+    torch.testing.assert_close(layer(x, lambda x: x).view(12, 4), expected)
 
 
 def test_checkpointing_stores_less_and_changes_no_gradient():
@@ -98,7 +90,7 @@ def test_stochastic_depth_equals_masking_each_branch(seed, device):
     ours = block(x)
     torch.manual_seed(seed)
     masks = [x.new_empty(2).bernoulli_(0.6).view(2, 1, 1, 1, 1) / 0.6 for _ in range(2)]
-    expected = x + masks[0] * block.attn(block.norm1(x))
+    expected = x + masks[0] * block.attn(x, block.norm1)
     expected = expected + masks[1] * block.mlp(block.norm2(expected))
     torch.testing.assert_close(ours, expected)
     gradients = [torch.autograd.grad(y.sum(), [*block.parameters()]) for y in (ours, expected)]

@@ -1,57 +1,118 @@
-"""Attention with a learned position bias that never stores its scores."""
+"""Attention within windows, with a learned position bias, that never stores its scores.
 
-from itertools import product
+PyTorch's fused kernels give no gradient for a bias on the CPU, and on CUDA give one for every
+window, as large as the scores. So the backward pass recomputes the scores, and sums as it goes.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+from functools import cache
+from importlib.util import find_spec
+from shutil import which
 from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-SCORES_PER_CHUNK = 2**19  # Small enough for a chunk's temporaries to stay in the CPU's cache.
+from manet.models.backbones.windows import Windows
+
+# The CPU works in chunks whose temporaries stay in its cache; a GPU needs more to be busy.
+SCORES_PER_CHUNK = {"cpu": 2**19, "cuda": 2**26}
+INPUTS_PER_CHUNK = {"cpu": 2**20, "cuda": 2**28}
 
 
-def biased_attention(qkv: Tensor, bias: Tensor) -> Tensor:
-    """(windows, n, 3, heads, d) and (heads, n, n) -> (windows, n, heads, d)."""
-    if qkv.is_cpu and bias.requires_grad:
-        # PyTorch's fused CPU kernel has no gradient for a mask, and its fallback stores scores.
-        return _RecomputedAttention.apply(qkv, bias)
-    return _fused(qkv, bias)
+def window_attention(qkv: Tensor, table: Tensor, groups: Sequence[Windows]) -> Tensor:
+    """(tokens, 3, heads, d) and the (offsets, heads) bias table -> (tokens, heads, d)."""
+    return _WindowAttention.apply(qkv, table, groups)
 
 
-def _fused(qkv: Tensor, bias: Tensor) -> Tensor:
-    q, k, v = qkv.permute(2, 0, 3, 1, 4)
-    return F.scaled_dot_product_attention(q, k, v, bias[None].to(q.dtype)).transpose(1, 2)
+class StockKernels:
+    """One layer's attention on PyTorch's operators. `bias` is (heads, n, n)."""
+
+    def __init__(self, qkv: Tensor, out: Tensor, kept: Tensor | None = None) -> None:
+        self.qkv, self.out, self.kept = qkv, out, kept
+
+    def forward(self, tokens: Tensor, bias: Tensor) -> None:
+        per_window = tokens.shape[1] * self.qkv[0].numel()
+        for some in tokens.split(max(1, INPUTS_PER_CHUNK[tokens.device.type] // per_window)):
+            q, k, v = _gather(self.qkv, some).permute(2, 0, 3, 1, 4)
+            attended = F.scaled_dot_product_attention(q, k, v, bias[None]).transpose(1, 2)
+            self.out.index_copy_(0, some.flatten(), attended.flatten(0, 1))
+
+    def backward(self, tokens: Tensor, bias: Tensor, grad: Tensor, grad_qkv: Tensor) -> Tensor:
+        """Fill in these tokens' rows of `grad_qkv`, and return the gradient of the bias."""
+        (heads, n, _), scale = bias.shape, grad.shape[-1] ** -0.5
+        grad_bias = torch.zeros_like(bias, dtype=torch.promote_types(bias.dtype, torch.float32))
+        per_chunk = max(1, SCORES_PER_CHUNK[tokens.device.type] // n**2)
+        for some in tokens.split(max(1, per_chunk // heads)):
+            qkv = _gather(self.qkv, some).permute(2, 3, 0, 1, 4).contiguous()
+            grad_outs = _gather(grad, some).permute(2, 0, 1, 3).contiguous()
+            grads = torch.empty_like(qkv)
+            qkv[0] *= scale
+            for h in (slice(first, first + per_chunk) for first in range(0, heads, per_chunk)):
+                (q, k, v), (grad_q, grad_k, grad_v) = qkv[:, h], grads[:, h]
+                weights = (q @ k.mT).add_(bias[h, None]).softmax(-1)
+                grad_weights = grad_outs[h] @ v.mT
+                grad_scores = torch._softmax_backward_data(grad_weights, weights, -1, q.dtype)
+                grad_bias[h] += grad_scores.sum(1) if len(some) > 1 else grad_scores[:, 0]
+                torch.matmul(grad_scores, k, out=grad_q)
+                torch.matmul(grad_scores.mT, q, out=grad_k)
+                torch.matmul(weights.mT, grad_outs[h], out=grad_v)
+            grads[0] *= scale
+            grad_qkv.index_copy_(0, some.flatten(), grads.permute(2, 3, 0, 1, 4).flatten(0, 1))
+        return grad_bias
 
 
-class _RecomputedAttention(torch.autograd.Function):
-    """The fused forward, and a backward that recomputes the scores a chunk at a time."""
+class _WindowAttention(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, qkv: Tensor, table: Tensor, groups: Sequence[Windows]) -> Tensor:
+        out = qkv.new_empty(len(qkv), *qkv.shape[2:])
+        kernels = kernels_for(qkv)(qkv.detach(), out)
+        for windows, bias in _biases(table, groups, qkv.dtype):
+            kernels.forward(windows.tokens, bias)
+        ctx.save_for_backward(qkv, table, out, kernels.kept)
+        ctx.groups = groups
+        return out
 
     @staticmethod
-    def forward(ctx: Any, qkv: Tensor, bias: Tensor) -> Tensor:
-        ctx.save_for_backward(qkv, bias)
-        return _fused(qkv.detach(), bias.detach())
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor]:
-        qkv, bias = ctx.saved_tensors
-        windows, n, _, heads, d = qkv.shape
-        grad_qkv, grad_bias = torch.empty_like(qkv), torch.zeros_like(bias)
-        bias, scale = bias.to(qkv.dtype), d**-0.5
-        per_chunk = max(1, SCORES_PER_CHUNK // n**2)
-        for w, h in product(_chunks(windows, per_chunk // heads), _chunks(heads, per_chunk)):
-            q, k, v = qkv[w, :, :, h].permute(2, 0, 3, 1, 4).contiguous()
-            grad_q, grad_k, grad_v = grad_qkv[w, :, :, h].permute(2, 0, 3, 1, 4)
-            grad_out = grad[w, :, h].transpose(1, 2).contiguous()
-            q = q * scale
-            weights = (q @ k.mT).add_(bias[h]).softmax(-1)
-            grad_scores = torch._softmax_backward_data(grad_out @ v.mT, weights, -1, q.dtype)
-            grad_bias[h] += grad_scores.sum(0) if len(q) > 1 else grad_scores[0]
-            torch.mul(grad_scores @ k, scale, out=grad_q)
-            grad_k.copy_(grad_scores.mT @ q)
-            grad_v.copy_(weights.mT @ grad_out)
-        return grad_qkv, grad_bias
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, None]:
+        qkv, table, out, kept = ctx.saved_tensors
+        kernels, grad = kernels_for(qkv)(qkv, out, kept), grad.contiguous()
+        grad_qkv, grad_table = torch.empty_like(qkv), table.new_zeros(table.T.shape)
+        for windows, bias in _biases(table, ctx.groups, qkv.dtype):
+            grad_bias = kernels.backward(windows.tokens, bias, grad, grad_qkv).flatten(1)
+            rows = windows.offsets.view(1, -1).expand_as(grad_bias)
+            grad_table.scatter_add_(1, rows, grad_bias.to(table.dtype))
+        return grad_qkv, grad_table.T, None
 
 
-def _chunks(length: int, size: int) -> list[slice]:
-    size = max(1, size)
-    return [slice(start, start + size) for start in range(0, length, size)]
+def kernels_for(qkv: Tensor) -> Any:
+    fits = qkv.shape[-1] in (16, 32, 64) and qkv.dtype != torch.float64
+    if not (fits and _runs_triton(qkv.device)):
+        return StockKernels
+    from manet.models.backbones.attention_triton import TritonKernels
+
+    return TritonKernels
+
+
+@cache
+def _runs_triton(device: torch.device) -> bool:
+    """Triton comes with PyTorch on Linux. It needs an Ampere GPU or later, and a C compiler."""
+    if device.type != "cuda" or torch.version.hip or not find_spec("triton"):
+        return False
+    compiler = os.environ.get("CC") or which("gcc") or which("clang")
+    return bool(compiler) and torch.cuda.get_device_capability(device) >= (8, 0)
+
+
+def _biases(
+    table: Tensor, groups: Sequence[Windows], dtype: torch.dtype
+) -> Iterator[tuple[Windows, Tensor]]:
+    by_head = table.detach().T.contiguous().to(dtype)
+    for windows in groups:
+        rows = windows.offsets.view(1, -1).expand(len(by_head), -1)
+        yield windows, by_head.gather(1, rows).view(-1, *windows.offsets.shape)
+
+
+def _gather(rows: Tensor, tokens: Tensor) -> Tensor:
+    return rows.index_select(0, tokens.flatten()).unflatten(0, tokens.shape)

@@ -12,10 +12,21 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-from manet.models.backbones.attention import biased_attention
-from manet.models.backbones.windows import Permute, Size, window_layout
+from manet.models.backbones.attention import window_attention
+from manet.models.backbones.windows import Size, window_layout
 
 MLP_INPUTS_PER_CHUNK = 2**20  # Larger hidden layers cost the CPU fresh pages and cache misses.
+RECOMPUTED_FROM = 2**19  # Numbers in a tensor.
+Layer = Callable[[Tensor], Tensor]
+
+
+class LayerNorm(nn.LayerNorm):
+    """Keeps its input's dtype. On CUDA, autocast would copy it to fp32 and back."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        weight, bias = (w.to(x.dtype) if x.is_cuda else w for w in (self.weight, self.bias))
+        with torch.autocast("cuda", enabled=False):
+            return F.layer_norm(x, self.normalized_shape, weight, bias, self.eps)
 
 
 class PatchEmbed(nn.Module):
@@ -25,14 +36,17 @@ class PatchEmbed(nn.Module):
         super().__init__()
         self.patch = patch
         self.proj = nn.Conv3d(3, dim, kernel_size=patch, stride=patch)  # type: ignore[arg-type]
-        self.norm = nn.LayerNorm(dim)
+        self.norm = LayerNorm(dim)
 
     def forward(self, clips: Tensor) -> Tensor:
         pixels = clips.permute(0, 2, 3, 4, 1)
         whole = [n + -n % size for n, size in zip(pixels.shape[1:4], self.patch, strict=True)]
-        # A channels-last input makes the convolution write the layout that the blocks read.
-        clips = _pad(pixels, whole).contiguous().permute(0, 4, 1, 2, 3)
-        return self.norm(self.proj(clips).permute(0, 2, 3, 4, 1))
+        t, h, w = self.patch
+        grid = _pad(pixels, whole).unflatten(3, (-1, w)).unflatten(2, (-1, h)).unflatten(1, (-1, t))
+        # Patches do not overlap, so the convolution is one matrix product, which is quicker.
+        patches = grid.permute(0, 1, 3, 5, 2, 4, 6, 7).flatten(4)
+        weight = self.proj.weight.permute(0, 2, 3, 4, 1).flatten(1)
+        return self.norm(F.linear(patches, weight, self.proj.bias))
 
 
 class PatchMerging(nn.Module):
@@ -40,18 +54,18 @@ class PatchMerging(nn.Module):
 
     def __init__(self, dim: int) -> None:
         super().__init__()
-        self.norm = nn.LayerNorm(4 * dim)
+        self.norm = LayerNorm(4 * dim)
         self.reduction = _linear(4 * dim, 2 * dim, bias=False)
 
     def forward(self, x: Tensor) -> Tensor:
         _, frames, height, width, _ = x.shape
         x = _pad(x, (frames, height + height % 2, width + width % 2))
         x = x.unflatten(3, (-1, 2)).unflatten(2, (-1, 2))
-        return self.reduction(self.norm(x.permute(0, 1, 2, 4, 5, 3, 6).flatten(4)))
+        return _project(x.permute(0, 1, 2, 4, 5, 3, 6).flatten(4), self.norm, self.reduction)
 
 
 class WindowAttention(nn.Module):
-    """(B, T, H, W, C) -> the same, attending within windows."""
+    """(B, T, H, W, C) and the norm that goes first -> the same, attending within windows."""
 
     def __init__(self, dim: int, heads: int, window: Size, shifted: bool) -> None:
         super().__init__()
@@ -61,22 +75,14 @@ class WindowAttention(nn.Module):
         self.qkv = _linear(dim, 3 * dim)
         self.proj = _linear(dim, dim)
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor, norm: Layer) -> Tensor:
         batch, frames, height, width, dim = x.shape
-        layout = window_layout(x.shape[:4], self.window, self.shifted, x.device)
+        padded, groups = window_layout(x.shape[:4], self.window, self.shifted, x.device)
         # Padding is attended to, not masked, because the published weights were trained so.
-        tokens = Permute.apply(_pad(x, layout.padded).flatten(0, 3), layout.order, layout.inverse)
-        table = self.relative_position_bias_table.T.contiguous()
-        attended = []
-        groups = self.qkv(tokens).split(layout.group_sizes)
-        for qkv, offsets in zip(groups, layout.offsets, strict=True):
-            n = len(offsets)
-            bias = table.gather(1, offsets.view(1, -1).expand(self.heads, -1)).view(-1, n, n)
-            qkv = qkv.view(-1, n, 3, self.heads, dim // self.heads)
-            attended.append(biased_attention(qkv, bias).reshape(-1, dim))
-        tokens = Permute.apply(self.proj(_join(attended)), layout.inverse, layout.order)
-        x = tokens.view(batch, *layout.padded, dim)
-        return x[:, :frames, :height, :width]
+        qkv = _project(x, lambda x: _pad(norm(x), padded), self.qkv)
+        qkv = qkv.view(-1, 3, self.heads, dim // self.heads)
+        attended = window_attention(qkv, self.relative_position_bias_table, groups)
+        return self.proj(attended.view(batch, *padded, dim)[:, :frames, :height, :width])
 
 
 class SwinBlock(nn.Module):
@@ -85,9 +91,9 @@ class SwinBlock(nn.Module):
     def __init__(self, dim: int, heads: int, window: Size, shifted: bool, drop_path: float) -> None:
         super().__init__()
         self.drop_path = drop_path
-        self.norm1 = nn.LayerNorm(dim)
+        self.norm1 = LayerNorm(dim)
         self.attn = WindowAttention(dim, heads, window, shifted)
-        self.norm2 = nn.LayerNorm(dim)
+        self.norm2 = LayerNorm(dim)
         self.mlp = nn.Sequential(
             OrderedDict(fc1=_linear(dim, 4 * dim), act=nn.GELU(), fc2=_linear(4 * dim, dim))
         )
@@ -96,14 +102,16 @@ class SwinBlock(nn.Module):
         return self._residual(self._residual(x, self._attend), self._mix)
 
     def _attend(self, x: Tensor) -> Tensor:
-        return self.attn(self.norm1(x))
+        return self.attn(x, self.norm1)
 
     def _mix(self, x: Tensor) -> Tensor:
         chunks = max(1, x.numel() // MLP_INPUTS_PER_CHUNK) if x.is_cpu else 1
-        mixed = [self.mlp(self.norm2(tokens)) for tokens in x.flatten(0, 3).chunk(chunks)]
-        return _join(mixed).view_as(x)
+        fc1, act, fc2 = self.mlp
+        parts = x.flatten(0, 3).chunk(chunks) if chunks > 1 else [x]
+        mixed = [_project(_project(part, self.norm2, fc1), act, fc2) for part in parts]
+        return torch.cat(mixed).view_as(x) if chunks > 1 else mixed[0]
 
-    def _residual(self, x: Tensor, branch: Callable[[Tensor], Tensor]) -> Tensor:
+    def _residual(self, x: Tensor, branch: Layer) -> Tensor:
         """x + branch(x), with stochastic depth."""
         if not (self.training and self.drop_path):
             return x + branch(x)
@@ -146,6 +154,17 @@ class SwinStage(nn.Module):
         return self.downsample(x)
 
 
+def _project(x: Tensor, first: Layer, linear: nn.Module) -> Tensor:
+    """`linear(first(x))`. The CPU redoes `first` for the gradient: that costs no more than the
+    fresh memory to keep its output in. Recomputation stops before the product.
+    """
+    if x.is_cpu and x.requires_grad and x.numel() >= RECOMPUTED_FROM:
+        return checkpoint(
+            lambda x: linear(first(x)), x, use_reentrant=False, preserve_rng_state=False
+        )
+    return linear(first(x))
+
+
 def _linear(inputs: int, outputs: int, bias: bool = True) -> nn.Linear:
     layer = nn.Linear(inputs, outputs, bias)
     nn.init.normal_(layer.weight, std=0.02)
@@ -158,7 +177,3 @@ def _pad(x: Tensor, grid: Sequence[int]) -> Tensor:
     """Fill (B, T, H, W, C) up to a (T, H, W) grid with zeros."""
     t, h, w = (new - old for new, old in zip(grid, x.shape[1:4], strict=True))
     return F.pad(x, (0, 0, 0, w, 0, h, 0, t)) if t or h or w else x
-
-
-def _join(parts: list[Tensor]) -> Tensor:
-    return parts[0] if len(parts) == 1 else torch.cat(parts)

@@ -1,4 +1,4 @@
-"""Swin's shifted windows as one permutation, with no roll and no mask.
+"""Swin's shifted windows as lists of tokens, with no roll and no mask.
 
 Swin rolls the grid, cuts equal windows, and masks the pairs that the roll brought together:
 
@@ -7,14 +7,12 @@ Swin rolls the grid, cuts equal windows, and masks the pairs that the roll broug
     here     [c d e f]              one window of 4
              [a b] [g h]            two windows of 2
 
-Both give the same result. Sorting the tokens so that windows of one shape lie side by side turns
-each shape into one plain attention call on a slice.
+Both give the same result. The windows of one shape make one plain attention call.
 """
 
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise, product
-from typing import Any
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -22,15 +20,16 @@ from torch import Tensor
 Size = tuple[int, ...]
 
 
-@dataclass(frozen=True)
-class WindowLayout:
-    """The tokens of a whole batch, sorted into groups of equally shaped windows."""
+class Windows(NamedTuple):
+    """All of a batch's windows that have one shape."""
 
+    tokens: Tensor  # (windows, n) positions in the flattened, padded grid
+    offsets: Tensor  # (n, n) rows of the position bias table
+
+
+class WindowLayout(NamedTuple):
     padded: Size  # (T, H, W), filled up to whole windows
-    order: Tensor  # raster position of each sorted token
-    inverse: Tensor  # sorted position of each raster token
-    group_sizes: list[int]  # tokens in each group
-    offsets: list[Tensor]  # for each group, (n, n) rows of the position bias table
+    groups: list[Windows]
 
 
 @lru_cache(maxsize=256)
@@ -42,16 +41,14 @@ def window_layout(shape: Size, window: Size, shifted: bool, device: torch.device
     padded = tuple(sum(span.numel() for span in spans) for spans in axes)
     frames, height, width = padded
     clips = torch.arange(batch).view(-1, 1, 1, 1, 1, 1, 1)
-    groups, offsets = [], []
+    groups = []
     for t, y, x in product(*axes):
         # Broadcasts to (B, windows along t, y, x, tokens along t, y, x).
-        rows = (clips * frames + t[:, None, None, :, None, None]) * height + y[
-            :, None, None, :, None
-        ]
-        groups.append((rows * width + x[:, None, None, :]).flatten())
-        offsets.append(_bias_rows((t.shape[1], y.shape[1], x.shape[1]), window, device))
-    order = torch.cat(groups).to(device)
-    return WindowLayout(padded, order, order.argsort(), [len(g) for g in groups], offsets)
+        planes = clips * frames + t[:, None, None, :, None, None]
+        tokens = (planes * height + y[:, None, None, :, None]) * width + x[:, None, None, :]
+        offsets = _bias_rows(tokens.shape[4:], window, device)
+        groups.append(Windows(tokens.reshape(-1, len(offsets)).to(device), offsets))
+    return WindowLayout(padded, groups)
 
 
 def _spans(length: int, window: int, shifted: bool) -> list[Tensor]:
@@ -72,16 +69,3 @@ def _bias_rows(shape: Size, window: Size, device: torch.device) -> Tensor:
     points = torch.cartesian_prod(*(torch.arange(size) for size in shape))
     t, y, x = (points[:, None] - points[None] + torch.tensor(window) - 1).unbind(-1)
     return ((t * (2 * window[1] - 1) + y) * (2 * window[2] - 1) + x).to(device)
-
-
-class Permute(torch.autograd.Function):
-    """`rows[order]`, whose gradient is another gather instead of a slower scatter-add."""
-
-    @staticmethod
-    def forward(ctx: Any, rows: Tensor, order: Tensor, inverse: Tensor) -> Tensor:
-        ctx.inverse = inverse
-        return rows.index_select(0, order)
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
-        return grad.index_select(0, ctx.inverse), None, None

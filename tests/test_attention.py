@@ -1,0 +1,62 @@
+"""Each implementation of window attention against autograd on the formula, in float64."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+import torch
+from conftest import needs_cuda
+from helpers import error
+
+from manet.models.backbones import attention
+from manet.models.backbones.windows import window_layout
+
+
+def errors(shape, window, heads, d, device="cpu", dtype=torch.float32):
+    """Of the output, and of the gradients of qkv and the table."""
+    _, groups = window_layout(shape, window, True, torch.device(device))
+    count = sum(group.tokens.numel() for group in groups)
+    qkv = torch.randn(count, 3, heads, d, device=device, dtype=dtype, requires_grad=True)
+    offsets = (2 * window[0] - 1) * (2 * window[1] - 1) * (2 * window[2] - 1)
+    table = torch.randn(offsets, heads, device=device, requires_grad=True)
+    expected = torch.zeros(count, heads, d, device=device, dtype=torch.float64)
+    exact = [each.detach().double().requires_grad_() for each in (qkv, table)]
+    for tokens, rows in groups:
+        q, k, v = exact[0][tokens].unbind(2)
+        scores = torch.einsum("wihd,wjhd->wijh", q, k) / d**0.5 + exact[1][rows]
+        expected[tokens] = torch.einsum("wijh,wjhd->wihd", scores.softmax(2), v)
+    out = attention.window_attention(qkv, table, groups)
+    direction = torch.randn_like(out)
+    ours = out, *torch.autograd.grad(out, (qkv, table), direction)
+    theirs = expected, *torch.autograd.grad(expected, exact, direction.double())
+    return [error(*pair) for pair in zip(ours, theirs, strict=True)]
+
+
+@pytest.mark.parametrize("chunk", [1, 150, 1000, 10**6])
+def test_stock_operators_in_chunks_of_any_size(chunk, device, monkeypatch):
+    monkeypatch.setitem(attention.SCORES_PER_CHUNK, device, chunk)
+    monkeypatch.setitem(attention.INPUTS_PER_CHUNK, device, chunk)
+    assert max(errors((2, 4, 6, 4), (2, 2, 2), 3, 8, device)) < 1e-5
+
+
+@needs_cuda
+@pytest.mark.parametrize(("dtype", "limit"), [(torch.float32, 2e-5), (torch.bfloat16, 2e-2)])
+@pytest.mark.parametrize(("heads", "d"), [(3, 32), (1, 16), (2, 64)])
+def test_triton_kernels(heads, d, dtype, limit):
+    assert attention.kernels_for(torch.empty(d, device="cuda")).__name__ == "TritonKernels"
+    assert max(errors((3, 24, 28, 21), (8, 7, 7), heads, d, "cuda", dtype)) < limit
+
+
+def test_triton_kernels_in_the_interpreter(pytestconfig):
+    pytest.importorskip("triton")
+    program = """
+from test_attention import attention, errors
+attention._runs_triton = lambda device: True
+print(max(errors((1, 3, 10, 5), (3, 5, 5), 2, 16) + errors((16, 1, 2, 2), (1, 2, 2), 1, 16)))
+"""
+    env = os.environ | {"TRITON_INTERPRET": "1"}
+    tests = pytestconfig.rootpath / "tests"
+    assert (
+        float(subprocess.check_output([sys.executable, "-c", program], cwd=tests, env=env)) < 1e-5
+    )
