@@ -49,7 +49,10 @@ class ClipDataset(SampleDataset[Footage]):
         side = self.crop.size if rng else self.crop.test_size or self.crop.size
         with content.open() as (length, read):
             windows, counts = distinct_windows(self.frames, length, rng)
-            views = np.empty((*windows.shape, side, side, 3), np.uint8)
-            for position, image in read(set(windows.ravel().tolist())):
-                views[windows == position] = render(image)
-        return views, counts
+            slots: dict[int, list[int]] = {}
+            for slot, position in enumerate(windows.ravel().tolist()):
+                slots.setdefault(position, []).append(slot)
+            frames = np.empty((windows.size, side, side, 3), np.uint8)
+            for position, image in read(set(slots)):
+                frames[slots[position]] = render(image)
+        return frames.reshape(*windows.shape, side, side, 3), counts

@@ -52,7 +52,7 @@ class CropAndFlip(RandomCrop):
 
         def render(image: np.ndarray) -> np.ndarray:
             frame = cv2.resize(image[top : top + height, left : left + width], (self.size,) * 2)
-            return cv2.flip(frame, 1) if mirror else frame
+            return cv2.flip(frame, 1, frame) if mirror else frame
 
         return render
 

@@ -12,13 +12,20 @@ from manet.registry import MODELS
 
 def heatmaps(joints: Tensor, size: int, sigma: float) -> Tensor:
     """(..., J, 3) x, y in fractions and confidence -> (..., size, size, J) Gaussians that high."""
-    centres = joints[..., :2].transpose(-1, -2)[..., None, :] * size
-    pixels = torch.arange(size, device=joints.device)[:, None]
-    # The published weights saw each Gaussian cut off at these pixels.
-    near = (pixels >= (centres - 3 * sigma).trunc()) & (pixels <= (centres + 3 * sigma).trunc())
-    # A Gaussian is the outer product of a row and a column: 2 × size exponentials, not size².
-    across, down = ((-(((pixels - centres) / sigma) ** 2) / 2).exp() * near).contiguous().unbind(-3)
-    return (down * joints[..., None, :, 2]).unsqueeze(-2) * across.unsqueeze(-3)
+    *outer, count, _ = joints.shape
+    centres = joints[..., :2, None] * size
+    # The published weights saw each Gaussian cut off at three sigmas, so only a patch is drawn.
+    pixels = (centres - 3 * sigma).trunc() + torch.arange(int(6 * sigma) + 2, device=joints.device)
+    near = (pixels <= (centres + 3 * sigma).trunc()) & (pixels >= 0) & (pixels < size)
+    across, down = ((-(((pixels - centres) / sigma) ** 2) / 2).exp() * near).unbind(-2)
+    patches = (down * joints[..., 2:])[..., None] * across[..., None, :]
+    x, y = pixels.long().clamp(0, size - 1).unbind(-2)
+    channels = torch.arange(count, device=joints.device)[:, None]
+    cells = (y * size * count + channels)[..., None] + (x * count)[..., None, :]
+    maps = joints.new_zeros(*outer, size * size * count)
+    return maps.scatter_add_(-1, cells.flatten(-3), patches.flatten(-3)).view(
+        *outer, size, size, -1
+    )
 
 
 @MODELS.register_module()

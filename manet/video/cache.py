@@ -84,7 +84,8 @@ class CachedTube:
 @contextmanager
 def open_tube(path: Path) -> Iterator[CachedTube]:
     try:
-        with open_video(path) as (container, _):
+        # FFmpeg would decode frames to learn what the header of our own file says already.
+        with open_video(path, codec_whitelist="none") as (container, _):
             yield CachedTube(container)
     except ManetError as error:
         raise ManetError(f"{error} It is a cached tube: delete it, and run again.") from error

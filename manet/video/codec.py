@@ -32,13 +32,14 @@ class VideoInfo:
 
 
 @contextmanager
-def open_video(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+def open_video(path: Path, **options: str) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     """A file and its first video stream. FFmpeg's errors in the block name the file."""
     if not path.is_file():
         raise AbsentError(f"{path} does not exist.")
     try:
         # An absolute path, or FFmpeg takes what precedes a colon for a protocol.
-        with av.open(str(path.absolute()), metadata_errors="ignore") as container:
+        name = str(path.absolute())
+        with av.open(name, container_options=options, metadata_errors="ignore") as container:
             if not container.streams.video:
                 raise ManetError(f"{path} has no video stream.")
             for stream in container.streams.video:
