@@ -1,74 +1,161 @@
-"""Time and peak memory of whole commands on a SYNTHETIC recording of 6 and of 60 minutes."""
+"""Time and peak memory of every command, on a usual input and one ten times as large.
+
+python benchmarks/commands.py LISTS VIDEO [--only bold scores ...]
+
+LISTS holds BoLD's three tables. VIDEO stands in for all footage; joints and scores are SYNTHETIC.
+"""
 
 import os
-import subprocess
-import sys
-import time
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import torch
+from footage import write_bold_tree, write_clip
+from timing import MANET, python
 
+from manet.engine.config import load_config
+from manet.engine.prepare import build_datasets
+from manet.registry import MODELS
 from manet.synthetic.interviews import generate_interviews
 from manet.synthetic.seated import RATE
-from manet.video.codec import h264_writer
 
-SHRINK = 6  # The generated joints are for 1280 × 720.
+CONFIG = "manet_bold_bome"
+STOP = """
+from mmengine.hooks import Hook
+from mmengine.registry import HOOKS
 
-
-def write_recording(folder: Path, joints: Path, minutes: int, with_video: bool) -> None:
-    """Half a minute of joints over and over, and a small video of a moving gradient."""
-    table = np.tile(np.load(joints), (2 * minutes, 1))
-    table[:, 0] = np.arange(len(table))
-    table[:, 2:] /= np.tile((SHRINK, SHRINK, 1), 18)
-    folder.mkdir()
-    np.save(folder / "long.npy", table)
-    ramp = np.indices((720 // SHRINK, 216, 3), np.uint8)[1]
-    if with_video:
-        with h264_writer(folder / "long.mp4", 216, 720 // SHRINK, rate=RATE) as write:
-            for number in range(len(table)):
-                write(ramp + np.uint8(number % 32))
+@HOOKS.register_module()
+class Stop(Hook):
+    def before_train_iter(self, *_, **__):
+        raise SystemExit
+"""
 
 
 def measure(title: str, *arguments: object) -> None:
-    """In a process of its own, start-up included."""
-    command, start = (
-        [str(Path(sys.executable).with_name("manet")), *map(str, arguments)],
-        time.time(),
-    )
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    print(f"{title:<36}{time.time() - start:6.1f} s{usage.ru_maxrss / 1024:7.0f} MB", flush=True)
+    cost = python(MANET, *arguments)
+    print(f"| {title} | {cost.seconds:.2f} s | {cost.last_line} |", flush=True)
+
+
+def bold(args: Namespace) -> None:
+    """Every tube in the warm cache is a link to one."""
+    torch.save(MODELS.build(dict(type="VideoSwin")).state_dict(), "swin.pth")
+    Path("stop.py").write_text(STOP)
+    options = ("--cfg-options", "model.backbone.pretrained=swin.pth")
+    for name, train, val in (("a tenth of BoLD", 922, 115), ("BoLD", None, None)):
+        write_bold_tree(args.lists, args.video, root := Path(name), {"train": train, "val": val})
+        data = ("--data-root", root, "--cache-dir", root / "cache")
+        measure(f"check, {name}", "check", CONFIG, *data)
+        datasets = build_datasets(load_config(CONFIG, None, root, root / "cache"), ("train", "val"))
+        first, *tubes = dict.fromkeys(f.cached for d in datasets.values() for f in d.contents)
+        del datasets["train"].contents[1:]
+        datasets["train"].fill_cache()
+        for tube in tubes:
+            tube.parent.mkdir(exist_ok=True)
+            os.link(first, tube)
+        Path("stop_config.py").write_text(
+            f"_base_ = {load_config(CONFIG).filename!r}\n"
+            "custom_imports = dict(imports=['stop'])\ncustom_hooks = [dict(type='Stop')]\n"
+        )
+        measure(f"train to its first step, {name}", "train", "stop_config.py", *data, *options)
+
+
+def pixels(args: Namespace) -> None:
+    """With the demo's small MANet, so that the model's own time hides nothing."""
+    for rows in (30, 300):
+        write_bold_tree(args.lists, args.video, root := Path(str(rows)), {"train": rows, "val": 30})
+        data = ("--data-root", root, "--cache-dir", root / "cache")
+        blank = ("--cfg-options", "model.backbone.pretrained=None")
+        measure(f"cache, {rows} rows", "cache", CONFIG, *data, "--split", "train", *blank)
+    python(MANET, "cache", "demo", *data)
+    once = ("--work-dir", "run", "--cfg-options", "train_cfg.max_epochs=1")
+    measure("train, small MANet, 300 rows", "train", "demo", *data, *once)
+    measure("test, small MANet, 30 rows", "test", "demo", "run/last.pth", *data)
+    measure("strips", "strips", "demo", "run", "--data-root", root)
+    generate_interviews(Path("data"), subjects=1, recordings=1)
+    for seconds in (30, 300):
+        write_clip(args.video, (folder := Path(f"{seconds}s")) / "long.mp4", seconds * RATE)
+        _write_joints(folder, seconds, shrink=2)
+        model, out = ("run/last.pth", folder), ("--out", folder / "out")
+        measure(f"predict, small MANet, {seconds} s at 360p", "predict", *model, *out)
+        measure(f"the same with the overlay, {seconds} s", "predict", *model, *out, "--video")
+        measure(f"clips, {seconds} s", "clips", folder, "--out", folder / "clips")
+
+
+def table2(args: Namespace) -> None:
+    """At full size, from random weights. A tenth of the tree's rows are BoME's."""
+    blank = ("model.backbone.pretrained=None", "train_dataloader.batch_size=2")
+    for clips in (1, 10):
+        write_bold_tree(args.lists, args.video, root := Path(str(clips)), {"train": 10 * clips})
+        data = ("--data-root", root, "--cache-dir", root / "cache", "--cfg-options", *blank)
+        python(MANET, "cache", "bome/tsn", *data)
+        for name in ("tsn", "slowfast", "vswin", "posec3d"):
+            config, work = f"bome/{name}", root / name
+            once = ("train_cfg.max_epochs=1", "val_dataloader=None", "--work-dir", work)
+            measure(f"train {name}, {clips} clips", "train", config, *data, *once)
+            if clips == 1:
+                measure(f"test {name}, 1 clip", "test", config, work / "last.pth", *data)
+
+
+def scores(args: Namespace) -> None:
+    for name, table in (("val", args.lists / "val.csv"), ("train", args.lists / "train.csv")):
+        rows = len(table.read_text().splitlines())
+        for seed in (0, 1):
+            np.savetxt(f"{seed}.csv", np.random.default_rng(seed).random((rows, 26)), "%.5f", ",")
+        labels = ("--labels", table)
+        measure(f"score, {rows:,} rows", "score", "0.csv", *labels)
+        measure(f"compare, {rows:,} rows", "compare", "0.csv", "1.csv", *labels)
+        measure(f"curves, {rows:,} rows", "curves", "0.csv", *labels, "--out", f"{name}.png")
+
+
+def joints(args: Namespace) -> None:
+    rate = ("--fps", RATE)
+    for count in (120, 12):
+        generate_interviews(data := Path(f"data{count}"), count // 4, recordings=4)
+        taught = ("--poses", data / "joints", "--out", f"{count}.pth", *rate)
+        measure(f"teach, {count} half-minutes", "teach", data / "intervals.csv", *taught)
+    generate_interviews(Path("data"), subjects=1, recordings=1)
+    for minutes in (6, 60):
+        (folder := Path(str(minutes))).mkdir()
+        inputs = (_write_joints(folder, 60 * minutes), "--out", folder / "out", *rate)
+        measure(f"poses, tracking {minutes} min", "poses", *inputs)
+        measure(f"predict, taught, {minutes} min", "predict", "12.pth", *inputs)
+
+
+def fitted(args: Namespace) -> None:
+    for count in (1, 10):
+        generate_interviews(data := Path(f"data{count}"), subjects=12, recordings=count)
+        for name in ("stage1", "ntraj_knn"):
+            config, work = f"body_language/{name}", Path(f"{name}{count}")
+            six = ("--cfg-options", "dataset.sources.0.examples=6", "val_dataloader=None")
+            title, where = f"{name}, {12 * count} half-minutes", ("--data-root", data)
+            measure(f"train {title}", "train", config, *where, "--work-dir", work, *six)
+            measure(f"test {title}", "test", config, work / "last.pth", *where)
+
+
+def _write_joints(folder: Path, seconds: int, shrink: int = 1) -> Path:
+    """Half a minute of generated joints, for 1280 × 720, over and over."""
+    table = np.tile(np.load("data/joints/s01_00.npy"), (seconds // 30, 1))
+    table[:, 0] = np.arange(len(table))
+    table[:, 2:] /= np.tile((shrink, shrink, 1), 18)
+    np.save(folder / "long.npy", table)
+    return folder / "long.npy"
 
 
 def main() -> None:
+    parts = {part.__name__: part for part in (bold, pixels, table2, scores, joints, fitted)}
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--clip-model", type=Path, help="also time this model of pixels")
-    model = parser.parse_args().clip_model
-    with TemporaryDirectory() as scratch:
-        data, taught = Path(scratch, "data"), Path(scratch, "taught.pth")
-        generate_interviews(data, subjects=3, recordings=4)
-        rate = ("--fps", RATE)
-        measure(
-            "teach",
-            "teach",
-            data / "intervals.csv",
-            "--poses",
-            data / "joints",
-            "--out",
-            taught,
-            *rate,
-        )
-        for minutes in (6, 60):
-            folder = Path(scratch, str(minutes))
-            write_recording(folder, data / "joints/s01_00.npy", minutes, bool(model))
-            joints, out = folder / "long.npy", ("--out", folder / "out")
-            measure(f"poses, imported, {minutes} min", "poses", joints, *out, *rate)
-            measure(f"predict, taught, {minutes} min", "predict", taught, joints, *out, *rate)
-            if model:
-                measure(f"predict, pixels, {minutes} min", "predict", model, folder, *out)
+    for name in ("lists", "video"):
+        parser.add_argument(name, type=lambda text: Path(text).absolute())
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    args = parser.parse_args()
+    print("| | command | function | memory |")
+    measure("--help", "--help")
+    for name in args.only:
+        with TemporaryDirectory() as folder:
+            os.chdir(folder)
+            parts[name](args)
 
 
 if __name__ == "__main__":

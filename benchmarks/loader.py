@@ -1,9 +1,9 @@
-"""Time for one 48-frame training sample: our warm tube cache against MMAction2 with decord.
+"""Time for one 48-frame training sample, against MMAction2's pipelines, on one thread.
 
-python benchmarks/loader.py VIDEO [--height 360]
+python benchmarks/loader.py VIDEO
 
-VIDEO is any footage of at least 200 frames. It is re-encoded at 16:9, as ordinary H.264.
-Both sides crop the same person, sample and augment alike, and run on one thread.
+VIDEO is any footage. It is re-encoded as 200 frames of ordinary H.264. Both sides crop the same
+person, and sample and augment alike. PoseC3D's sample is timed up to its finished heatmaps.
 """
 
 import time
@@ -14,102 +14,104 @@ from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import av
 import cv2
 import numpy as np
+import torch
+from footage import write_clip, write_people
 from mmaction.datasets import transforms as mm
 from mmengine.dataset import Compose
+from stock import clip_pipeline
 
+from manet.datasets.batches import collate
 from manet.datasets.clips import ClipDataset
 from manet.datasets.dataset import Draw
+from manet.datasets.poses import PoseDataset
+from manet.files import write_csv
+from manet.models.heatmaps import HeatmapPreprocessor
 from manet.tasks import Task
-from manet.video.codec import decode
 
 FRAMES, DRAWS = 200, 60
+TABLE = [{"type": "OwnTable"}], {"task": Task("task", "multi_label", ["moves"])}, "train"
 
 
-def make_data(source: Path, root: Path, height: int) -> None:
-    """One clip, with a person half as high as the frame who drifts across its middle."""
-    width = height * 16 // 9
-    for folder in ("annotations", "videos", "joints"):
-        (root / folder).mkdir()
-    with av.open(str(root / "videos/clip.mp4"), "w") as container:
-        stream = container.add_stream("libx264", 25, width=width, height=height)
-        for _, image in decode(source, set(range(FRAMES))):
-            frame = av.VideoFrame.from_ndarray(cv2.resize(image, (width, height)), format="rgb24")
-            container.mux(stream.encode(frame))
-        container.mux(stream.encode())
-    joints = np.zeros((FRAMES, 56))
-    joints[:, 0] = np.arange(FRAMES)
-    left = np.linspace(0.35, 0.45, FRAMES) * width
-    for column, x, y in ((2, left, 0.2), (5, left + 0.2 * width, 0.8)):
-        joints[:, column], joints[:, column + 1], joints[:, column + 2] = x, y * height, 1
-    np.save(root / "joints/clip.npy", joints)
-    (root / "annotations/train.csv").write_text("video,moves\nclip.mp4,1\n")
+def race(title: str, loaders: dict[str, Callable[[int], Any]]) -> None:
+    times: dict[str, list[float]] = {name: [] for name in loaders}
+    for first in range(0, DRAWS, 10):  # In turns, so that a busy moment slows all alike.
+        for name, load in loaders.items():
+            for i in range(first, first + 10):
+                start = time.perf_counter()
+                load(i)
+                times[name].append(time.perf_counter() - start)
+    for name, seconds in times.items():
+        ratio = median(times["MMAction2"]) / median(seconds)
+        print(f"{title:<9}{name:<20}{1000 * median(seconds):7.1f} ms{ratio:6.1f}×")
 
 
-def ours(root: Path, cache: bool) -> ClipDataset:
-    tasks = {"task": Task("task", "multi_label", ["moves"])}
-    sources = [{"type": "OwnTable"}]
-    dataset = ClipDataset(root, sources, tasks, "train", cache=cache, cache_dir=root / "cache")
-    dataset.fill_cache()
-    return dataset
+def clips(root: Path, title: str) -> None:
+    plain = ClipDataset(root, *TABLE, cache=False)
+    cached = ClipDataset(root, *TABLE, cache_dir=root / "cache")
+    cached.fill_cache()
+    footage, pipeline = plain.contents[0], clip_pipeline(training=True)
+    assert footage.tube
+    row = {"filename": str(footage.video), "start_index": 0, "boxes": footage.tube.boxes}
+    race(
+        title,
+        {
+            "MMAction2": lambda _: pipeline(dict(row)),
+            "manet, no cache": lambda i: plain[Draw(0, i)],
+            "manet, warm cache": lambda i: cached[Draw(0, i)],
+        },
+    )
+    pairs = ([data[Draw(0, i)]["views"].ravel() for data in (plain, cached)] for i in range(10))
+    print(f"{title:<9}PSNR of the cache, worst of 10: {min(cv2.PSNR(*p) for p in pairs):.1f} dB")
 
 
-def mmaction2(video: Path, boxes: np.ndarray) -> Callable[[int], Any]:
-    def crop_person(results: dict[str, Any]) -> dict[str, Any]:
-        # MMAction2 has no such step. Slicing is the cheapest that one could be.
-        pairs = zip(results["imgs"], boxes[results["frame_inds"]], strict=True)
-        results["imgs"] = [image[y : y + h, x : x + w] for image, (x, y, w, h) in pairs]
-        return {**results, "img_shape": results["imgs"][0].shape[:2]}
-
-    pipeline = Compose(
+def heatmaps(root: Path, height: int) -> None:
+    data, draw = PoseDataset(root, *TABLE, frames={"length": 48}), HeatmapPreprocessor()
+    joints = data.contents[0].joints[None, :, :17]
+    vars(np)["Inf"] = np.inf  # MMAction2's PoseCompact was written for NumPy 1.
+    pipeline = Compose(  # That of MMAction2's PoseC3D configs.
         [
-            mm.DecordInit(num_threads=1),
-            mm.SampleFrames(clip_len=48, frame_interval=2),
-            mm.DecordDecode(),
-            crop_person,
-            mm.Resize((256, 256), keep_ratio=False),
-            mm.RandomResizedCrop(area_range=(0.5, 1.0)),
-            mm.Resize((224, 224), keep_ratio=False),
-            mm.Flip(),
-            mm.FormatShape("NCTHW"),
+            mm.UniformSampleFrames(clip_len=48),
+            mm.PoseDecode(),
+            mm.PoseCompact(hw_ratio=1.0, allow_imgpad=True),
+            mm.Resize((-1, 64)),
+            mm.RandomResizedCrop(area_range=(0.56, 1.0)),
+            mm.Resize((56, 56), keep_ratio=False),
+            mm.Flip(0.5, left_kp=list(range(1, 17, 2)), right_kp=list(range(2, 17, 2))),
+            mm.GeneratePoseTarget(sigma=0.6, use_score=True),
+            mm.FormatShape("NCTHW_Heatmap"),
             mm.PackActionInputs(),
         ]
     )
-    return lambda _: pipeline({"filename": str(video), "start_index": 0, "modality": "RGB"})
+    row = {"keypoint": joints[..., :2], "keypoint_score": joints[..., 2], "total_frames": FRAMES}
+    row |= {"img_shape": (height, height * 16 // 9), "start_index": 0, "modality": "Pose"}
+    race(
+        "PoseC3D",
+        {
+            "MMAction2": lambda _: pipeline(dict(row)),
+            "manet": lambda i: draw(collate([data[Draw(0, i)]])),
+        },
+    )
 
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("video", type=Path)
-    parser.add_argument("--height", type=int, default=360)
-    args = parser.parse_args()
+    source = parser.parse_args().video
     cv2.setNumThreads(0)
-    with TemporaryDirectory() as folder:
-        root = Path(folder)
-        make_data(args.video, root, args.height)
-        plain, cached = ours(root, cache=False), ours(root, cache=True)
-        tube = plain.contents[0].tube
-        assert tube and tube.boxes is not None
-        loaders: dict[str, Callable[[int], Any]] = {
-            "MMAction2": mmaction2(root / "videos/clip.mp4", tube.boxes),
-            "manet, no cache": lambda i: plain[Draw(0, i)],
-            "manet, warm cache": lambda i: cached[Draw(0, i)],
-        }
-        times: dict[str, list[float]] = {name: [] for name in loaders}
-        for i in range(DRAWS):  # In turns, so that a busy moment slows all alike.
-            for name, load in loaders.items():
-                start = time.perf_counter()
-                load(i)
-                times[name].append(time.perf_counter() - start)
-        pairs = ([data[Draw(0, i)]["views"].ravel() for data in (plain, cached)] for i in range(10))
-        psnr = min(cv2.PSNR(*pair) for pair in pairs)
-    for name, seconds in times.items():
-        ratio = median(times["MMAction2"]) / median(seconds)
-        print(f"{name:<20}{1000 * median(seconds):7.1f} ms{ratio:6.1f}×")
-    print(f"PSNR of cached against uncached clips, worst of 10: {psnr:.1f} dB")
+    torch.set_num_threads(1)
+    for height in (360, 720):
+        with TemporaryDirectory() as folder:
+            root = Path(folder)
+            write_clip(source, root / "videos/clip.mp4", FRAMES, height)
+            write_people(root / "joints/clip.npy", FRAMES, height)
+            write_csv(root / "annotations/train.csv", [("video", "moves"), ("clip.mp4", 1)])
+            clips(root, f"{height}p")
+            if height == 720:
+                heatmaps(root, height)
 
 
 if __name__ == "__main__":
+    np.random.seed(0)  # noqa: NPY002 - MMAction2 draws from the global generator.
     main()

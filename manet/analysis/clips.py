@@ -104,7 +104,9 @@ def _cut(recording: Recording, out: Path) -> Iterator[tuple[str, int, str, float
                 scratch = clip.enter_context(atomic(out / "videos" / f"{name}.mp4"))
                 times = playback.times[number:] - playback.times[number]
                 write = clip.enter_context(
-                    h264_writer(scratch, width, height, rate=round(playback.fps), times=times)
+                    h264_writer(
+                        scratch, width, height, rate=round(playback.fps), times=times, threads=0
+                    )
                 )
                 for i, track in moving.items():
                     middle = Track(*(part[[len(part) // 2]] for part in astuple(track)))

@@ -42,7 +42,7 @@ def write_overlay(
     rate = max(round(playback.fps), 1)
     with (
         atomic(path) as scratch,
-        h264_writer(scratch, width, height, rate=rate, times=playback.times) as write,
+        h264_writer(scratch, width, height, rate=rate, times=playback.times, threads=0) as write,
     ):
         for number, image in enumerate(
             tqdm(chain([first], images), path.name, playback.frames, disable=None)

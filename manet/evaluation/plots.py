@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from textwrap import fill
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import matplotlib
 import numpy as np
@@ -100,4 +100,6 @@ def _figure(path: Path, width: float, height: float) -> Iterator[Figure]:
     with matplotlib.rc_context({"font.size": 9, "text.parse_math": False}):
         yield (figure := Figure((width, height), dpi=130, layout="constrained"))
         with atomic(path) as scratch:
-            figure.savefig(scratch, format=path.suffix[1:].lower())
+            kind = path.suffix[1:].lower()
+            quick: dict[str, Any] = {"pil_kwargs": {"compress_level": 2}} if kind == "png" else {}
+            figure.savefig(scratch, format=kind, **quick)

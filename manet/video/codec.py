@@ -93,10 +93,12 @@ def h264_writer(
     streams: int = 1,
     rate: int = 25,
     times: np.ndarray | None = None,
+    threads: int = 1,
 ) -> Iterator[WriteFrame]:
     """A function that appends (H, W, 3) RGB to an MP4, dealing frames to its streams in turn.
 
-    With `times`, each frame is shown at the next of those seconds, whatever the `rate`.
+    With `times`, each frame is shown at the next of those seconds, whatever the `rate`. With 0
+    `threads`, it takes every core.
     """
     with path.open("wb") as file, av.open(file, "w", format="mp4") as container:
         encoders = [
@@ -104,7 +106,8 @@ def h264_writer(
             for _ in range(streams)
         ]
         for encoder in encoders:
-            encoder.codec_context.thread_count = 1
+            encoder.codec_context.thread_count = threads
+            encoder.codec_context.thread_type = "FRAME"  # The caller goes on while they encode.
             if times is not None:
                 encoder.codec_context.time_base = TICK
         turns, stamps = cycle(encoders), iter(() if times is None else times)

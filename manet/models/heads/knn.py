@@ -69,9 +69,10 @@ class KNNHead(FittedHead):
             self.limit = self._held_out_distances(coded, others).quantile(self.reach)
         self._learn(coded, others)
         if self.reach is not None:
-            distances = self.distances(examples.features)
+            unlike = examples.classes < 0
+            distances = self.distances(examples.features[unlike])
             distances[:, self.task.background] = FAR
-            unlike = (examples.classes < 0) & (distances.amin(dim=1) > self.limit)
+            unlike[unlike.clone()] = distances.amin(dim=1) > self.limit
             classes = torch.where(unlike, self.task.background or 0, examples.classes)
             self._store(replace(examples, classes=classes).where(classes >= 0))
         self.names = torch.tensor(list(json.dumps(examples.names).encode()), dtype=torch.uint8).to(
