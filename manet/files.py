@@ -1,12 +1,15 @@
-"""Writing files so that a crash leaves the old one or the new one, never half of either."""
+"""Finding files, and writing them so that a crash leaves the old one or the new one, whole."""
 
 import csv
+import errno
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from unicodedata import normalize
 from uuid import uuid4
 
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 FORMULA = ("=", "+", "-", "@", "\t", "\r")
 ESCAPED = tuple(f"'{start}" for start in FORMULA)
 
@@ -21,8 +24,28 @@ def atomic(path: Path) -> Iterator[Path]:
         with scratch.open("r+b") as file:
             os.fsync(file.fileno())
         scratch.replace(path)
+    except Exception as error:
+        # torch.save reports a full disk as an error of its own.
+        for cause in (error, error.__context__):
+            if isinstance(cause, OSError) and cause.errno in NO_ROOM:
+                raise OSError(cause.errno, cause.strerror, str(path)) from error
+        raise
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def remove_scratch(folder: Path) -> None:
+    """What a killed process was writing. Nobody else may be at work in the folder."""
+    for scratch in folder.glob(".*.partial"):
+        scratch.unlink(missing_ok=True)
+
+
+def on_disk(path: Path) -> Path:
+    """A Mac spells accents in file names another way than Windows, Linux and most tables do."""
+    if str(path).isascii():
+        return path
+    spellings = [path, *(Path(normalize(form, str(path))) for form in ("NFC", "NFD"))]
+    return next(filter(Path.exists, spellings), path)
 
 
 def write_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:

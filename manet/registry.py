@@ -39,5 +39,5 @@ def build(registry: Registry, config: Mapping[str, Any], **given: Any) -> Any:
         raise ManetError(f"type='{name}' is not a registered {registry.name}.{hint}")
     if clash := sorted(config.keys() & given.keys()):
         raise ManetError(f"The config sets `{clash[0]}` of {title}, which manet fills in itself.")
-    with config_mistakes():
+    with config_mistakes(registry.get(name) if isinstance(name, str) else name):
         return registry.build({"_scope_": "manet", **config, **given})

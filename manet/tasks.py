@@ -1,6 +1,6 @@
 """What is predicted. Head sizes, losses, metrics and table columns all follow from a task."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -69,7 +69,10 @@ def active_tasks(tasks: Mapping[str, Any], heads: Mapping[str, Any]) -> dict[str
     for name in heads:
         if name not in tasks:
             raise ManetError(f"model.heads.{name} names no task.{did_you_mean(name, tasks)}")
-    with config_mistakes():
+    for name in tasks.keys() - heads.keys():
+        if "kind" not in tasks[name] and (hint := did_you_mean(name, heads)):
+            raise ManetError(f"model.tasks.{name} has no head.{hint}")
+    with config_mistakes(Task):
         active = {name: Task(name, **tasks[name]) for name, head in heads.items() if head}
     if not active:
         raise ManetError("model.heads switches every task off; keep at least one head.")
@@ -81,3 +84,7 @@ def require(tasks: Mapping[str, Task], name: str, part: str) -> Task:
     if name not in tasks:
         raise ManetError(f"model.{part} needs a head for '{name}'. Add one, or set {part}=None.")
     return tasks[name]
+
+
+def notices_of(tasks: Iterable[Task]) -> list[str]:
+    return [f"{task.name}: {task.notice}" for task in tasks if task.notice]

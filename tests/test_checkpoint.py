@@ -2,12 +2,16 @@
 
 import json
 import math
+import os
+from contextlib import suppress
 
 import pytest
 import torch
 
 import manet
 from manet import ManetError
+from manet.analysis.model import Model
+from manet.engine.checkpoint import Checkpoint
 
 MODEL = {
     "type": "Recognizer",
@@ -88,9 +92,29 @@ def test_a_stored_config_builds_registered_names_only_and_fetches_nothing(tmp_pa
     assert manet.load_model(version_1(tmp_path, {**MODEL, "backbone": backbone})).backbone.dim == 4
 
 
+def test_stored_preprocessing_names_no_package_to_import(tmp_path):
+    stored = Checkpoint.read(version_1(tmp_path))
+    stored.spec["preprocessing"] |= {"_scope_": "theirs", "frames": {"_scope_": "theirs"}}
+    assert "_scope_" not in str(Model(stored, torch.device("cpu")).dataset_config)
+
+
+def test_a_pickled_call_is_not_made(tmp_path):
+    class Call:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    torch.save({**torch.load(path := version_1(tmp_path)), "progress": Call()}, path)
+    with suppress(ManetError):
+        manet.load_model(path)
+    assert not (tmp_path / "ran").exists()
+
+
 def test_other_files_are_refused_by_name(tmp_path):
     path = version_1(tmp_path)
     path.write_bytes(path.read_bytes()[:1000])
+    with pytest.raises(ManetError, match=r"v1\.pth is damaged"):
+        manet.load_model(path)
+    torch.save({"format": "manet-checkpoint", "version": 1}, path)
     with pytest.raises(ManetError, match=r"v1\.pth is damaged"):
         manet.load_model(path)
     torch.save({"state_dict": WEIGHTS}, path)

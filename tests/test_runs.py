@@ -202,19 +202,6 @@ def test_a_finished_run_can_be_made_longer(synthetic, tmp_path):
     torch.testing.assert_close(*map(weights, paths), rtol=0, atol=0)
 
 
-def test_a_failed_write_keeps_the_last_checkpoint(run, synthetic, tmp_path, monkeypatch):
-    def disk_full(content, file):
-        file.write(b"half")
-        raise OSError("No space left on device")
-
-    shutil.copy(run / "last.pth", tmp_path)
-    monkeypatch.setattr(torch, "save", disk_full)
-    with pytest.raises(OSError, match="No space"):
-        train(synthetic, tmp_path, {"train_cfg.max_epochs": 3}, resume=True)
-    assert (tmp_path / "last.pth").read_bytes() == (run / "last.pth").read_bytes()
-    assert not list(tmp_path.glob("*.partial"))
-
-
 def test_a_test_neither_changes_the_inputs_nor_replaces_another_split_unasked(run, tmp_path):
     (longer := tmp_path / "longer.py").write_text(
         f"_base_ = {str(run / 'config.py')!r}\ndataset = dict(frames=dict(length=12))"
@@ -233,9 +220,19 @@ def test_a_run_is_not_overwritten_unasked(run, synthetic):
 
 
 def test_a_diverging_run_stops_and_saves_nothing(synthetic, tmp_path):
-    with pytest.raises(ManetError, match="finite"):
-        train(synthetic, tmp_path, {"optim_wrapper.optimizer.lr": 1e30})
+    with pytest.raises(ManetError, match=r"(?s)not finite in epoch 1.*\.csv, line \d+"):
+        options = {"optim_wrapper.optimizer.lr": 1e30, "train_dataloader.batch_size": 4}
+        train(synthetic, tmp_path, options)
     assert not (tmp_path / "last.pth").exists()
+
+
+def test_scores_that_are_not_finite_name_their_rows(run, tmp_path):
+    content = torch.load(run / "last.pth", weights_only=True)
+    content["state_dict"]["heads.lma.fc.bias"][0] = torch.nan
+    torch.save(content, tmp_path / "last.pth")
+    with pytest.raises(ManetError, match=r"not finite for:\n.*val\.csv, line 1\n"):
+        manet.test(run / "config.py", tmp_path / "last.pth")
+    assert not (tmp_path / "scores.csv").exists()
 
 
 @pytest.mark.parametrize(

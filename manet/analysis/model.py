@@ -19,8 +19,7 @@ class Model:
     def __init__(self, checkpoint: Checkpoint, device: torch.device) -> None:
         self.spec, self.network = checkpoint.spec, checkpoint.build().to(device)
         self.path, self.tasks = checkpoint.path, self.network.tasks
-        inputs = {"type": "ClipDataset", **self.spec["preprocessing"]}
-        self.dataset_config = inputs
+        self.dataset_config = inputs = checkpoint.inputs
         checkpoint.require_registered(inputs, DATASETS, TRANSFORMS)
         where = {"sequences": ""} if inputs["type"] == "SequenceDataset" else {}
         self.dataset = build(

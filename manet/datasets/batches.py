@@ -1,6 +1,7 @@
 """Drawing samples and stacking them into batches."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 import torch
@@ -13,8 +14,11 @@ from manet.datasets.dataset import Draw
 class EpochSampler(DefaultSampler):
     """Sends the seed and the epoch with each index, since persistent workers know neither."""
 
+    skipped = 0  # Samples of this epoch that an earlier run has seen.
+
     def __iter__(self) -> Iterator[Draw]:
-        return (Draw(index, self.seed, self.epoch) for index in super().__iter__())
+        indexes = islice(super().__iter__(), self.skipped, None)
+        return (Draw(index, self.seed, self.epoch) for index in indexes)
 
 
 def collate(items: Sequence[dict[str, Any]]) -> dict[str, Any]:

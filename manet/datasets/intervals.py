@@ -23,8 +23,10 @@ class Intervals(BySubject):
     The test split is everybody in joints/, with labels for the subjects `held_out` alone.
     """
 
+    more_keywords = frozenset(field.name for field in fields(Steps))
+
     def __init__(self, table: str = "intervals.csv", **options: Any) -> None:
-        own = {field.name for field in fields(Steps)} & options.keys()
+        own = self.more_keywords & options.keys()
         self.steps = Steps(**{key: options.pop(key) for key in own})
         super().__init__(table, **options)
 

@@ -25,6 +25,7 @@ from manet.engine.prepare import (
     write_left_out,
 )
 from manet.engine.runner import ManetRunner
+from manet.engine.stopping import outlast_sigterm
 from manet.models.precision import uses_bf16
 from manet.registry import DATASETS, MODELS, build
 
@@ -44,6 +45,7 @@ class Parts:
 def build_parts(cfg: Config, splits: Sequence[str], checkpoint: Checkpoint | None) -> Parts:
     if checkpoint:
         checkpoint.require_same_model(cfg.model)
+        cfg.model = checkpoint.in_stored_order(cfg.model)
 
     def work() -> Parts:
         datasets = build_datasets(cfg, splits)
@@ -101,4 +103,5 @@ def build_loader(cfg: Config, dataset: SampleDataset, device: torch.device) -> D
         sampler=EpochSampler(dataset, shuffle=training, seed=cfg.randomness.seed),
         num_workers=workers,
         collate_fn=collate,
+        worker_init_fn=outlast_sigterm,
     )

@@ -28,6 +28,7 @@ FREE_TO_DIFFER = {
     "bridge_loss", "columns", "drop_path_rate", "dropout", "frozen_stages", "loss", "loss_weight",
     "frozen", "norm_eval", "notice", "precision", "with_cp",
 }  # fmt: skip
+FREE_TO_RESUME = {"columns", "notice", "precision", "with_cp"}
 ONE_PHASE_ONLY = {
     "area",
     "aspect",
@@ -45,7 +46,7 @@ class Checkpoint:
     path: Path
     spec: dict[str, Any]  # `model`, `preprocessing` and `frame_rate`
     state_dict: dict[str, Tensor]
-    progress: dict[str, Any]  # `epoch`, `seed`, and `optimizer` or `best`
+    progress: dict[str, Any]  # `epoch`, `seed`, and `optimizer` and `samples`, or `best`
     first_stage: "Checkpoint | None" = None  # what a second stage's sequences came from
 
     @classmethod
@@ -56,9 +57,12 @@ class Checkpoint:
                 f"{path} is not a manet checkpoint. Other projects' Swin weights go in "
                 "model.backbone.pretrained."
             )
-        if content["version"] > VERSION:
-            raise ManetError(f"{path} has format version {content['version']}. Upgrade manet.")
-        return cls._from(Path(path), content)
+        try:
+            if content["version"] > VERSION:
+                raise ManetError(f"{path} has format version {content['version']}. Upgrade manet.")
+            return cls._from(Path(path), content)
+        except (KeyError, TypeError, ValueError) as error:
+            raise ManetError(f"{path} is damaged: {error!r}.") from error
 
     @classmethod
     def _from(cls, path: Path, content: Mapping[str, Any]) -> "Checkpoint":
@@ -81,24 +85,34 @@ class Checkpoint:
 
     def require_same_model(self, config: Mapping[str, Any]) -> None:
         """Shapes do not show everything: fusion has no weights, and labels can be reordered."""
-        stored, given = (dict(_leaves(_essentials(m))) for m in (self.spec["model"], config))
-        self._require_same(stored, given, "holds another model")
+        stored, given = ({"model": _essentials(own)} for own in (self.spec["model"], config))
+        self._require_same(stored, given, "holds another model", changed=())
 
     def require_same_inputs(self, dataset: Mapping[str, Any], changed: Collection[str]) -> None:
         """A test sees frames as the training did, apart from keys `changed` on purpose."""
-        trained = self.spec["preprocessing"]
-        inputs = {"type": "ClipDataset", **trained}, inputs_of(dataset)
-        stored, given = (
-            {
-                key: value
-                for key, value in _leaves(_without(storable(each), ONE_PHASE_ONLY), "dataset")
-                if not key.startswith(tuple(changed))
-            }
-            for each in inputs
-        )
-        self._require_same(stored, given, "was trained on other inputs")
+        inputs = (_without(own, ONE_PHASE_ONLY) for own in (self.inputs, inputs_of(dataset)))
+        stored, given = ({"dataset": own} for own in inputs)
+        self._require_same(stored, given, "was trained on other inputs", changed)
 
-    def _require_same(self, stored: dict[str, Any], given: dict[str, Any], fault: str) -> None:
+    def require_same_training(
+        self, model: Mapping[str, Any], dataset: Mapping[str, Any], changed: Collection[str]
+    ) -> None:
+        """Resuming without the run's --cfg-options would turn an ablation into something else."""
+        stored, given = (
+            _without({"model": own, "dataset": inputs}, FREE_TO_RESUME)
+            for own, inputs in ((self.spec["model"], self.inputs), (model, inputs_of(dataset)))
+        )
+        self._require_same(stored, given, "was trained otherwise", changed)
+
+    @property
+    def inputs(self) -> dict[str, Any]:
+        return {"type": "ClipDataset", **storable(self.spec["preprocessing"])}
+
+    def _require_same(self, there: Any, here: Any, fault: str, changed: Collection[str]) -> None:
+        stored, given = (
+            {key: value for key, value in _leaves(storable(own)) if not key.startswith((*changed,))}
+            for own in (there, here)
+        )
         differences = [
             f"  {key} is {stored.get(key)} there, and {given.get(key)} in the config"
             for key in sorted(stored.keys() | given.keys())
@@ -110,6 +124,15 @@ class Checkpoint:
                 f"{self.path} {fault} than the config describes:\n{listed}\n"
                 "Use the config.py that training left in its work dir."
             )
+
+    def in_stored_order(self, model: Mapping[str, Any]) -> dict[str, Any]:
+        """The optimiser's state goes by position, so heads and parts must keep theirs."""
+        ordered = dict(model)
+        for key in {"heads", "parts"} & model.keys() & self.spec["model"].keys():
+            if own := model[key]:
+                names = [name for name in self.spec["model"][key] if name in own]
+                ordered[key] = {name: own[name] for name in (*names, *own)}
+        return ordered
 
     def load_into(self, model: nn.Module) -> None:
         load_strictly(model, self.state_dict, self.path)
@@ -124,7 +147,8 @@ class Checkpoint:
         """A registry would also resolve a dotted name such as `os.system`."""
         for registry in registries:
             registry.import_from_location()
-        for name in (str(value) for key, value in _leaves(dict(config)) if key.endswith(".type")):
+        leaves = _leaves(dict(config), "config")
+        for name in (str(value) for key, value in leaves if key.endswith(".type")):
             if not (any(name in r.module_dict for r in registries) or is_mmaction_name(name)):
                 raise ManetError(
                     f"{self.path} asks for {name}, which is not registered. If it is a module of "
@@ -164,9 +188,9 @@ def _without(value: Any, keys: set[str]) -> Any:
     return value
 
 
-def _leaves(value: Any, path: str = "model") -> Iterator[tuple[str, Any]]:
+def _leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
     if isinstance(value, dict | list):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _leaves(item, f"{path}.{key}")
+            yield from _leaves(item, f"{path}.{key}" if path else str(key))
     else:
         yield path, value

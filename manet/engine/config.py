@@ -4,33 +4,19 @@ import sys
 from collections.abc import Mapping
 from copy import deepcopy
 from pathlib import Path
+from pprint import pformat
 from typing import Any
 
 from mmengine.config import Config
 from mmengine.utils import import_modules_from_strings
 
 import manet
+from manet.engine.keys import OPTIONAL, REQUIRED, refuse_unread_keys
 from manet.errors import ManetError, did_you_mean
+from manet.files import atomic
 from manet.tasks import Task, active_tasks
 
 PathLike = str | Path
-REQUIRED = ("model", "dataset")
-OPTIONAL = (
-    "auto_scale_lr", "bouts", "custom_hooks", "custom_imports", "default_hooks", "env_cfg",
-    "find_unused_parameters", "load_from", "log_level", "log_processor", "optim_wrapper",
-    "param_scheduler", "randomness", "train_cfg", "train_dataloader", "val_dataloader",
-    "visualizer", "work_dir",
-)  # fmt: skip
-# What an MMAction2 config would set, and what does that job here.
-REPLACED = {
-    "resume": "--resume",
-    "test_dataloader": "val_dataloader",
-    "test_evaluator": "model.tasks",
-    "val_evaluator": "model.tasks",
-    "train_pipeline": "dataset",
-    "val_pipeline": "dataset",
-    "test_pipeline": "dataset",
-}
 
 
 def load_config(
@@ -49,7 +35,6 @@ def load_config(
         raise ManetError(f"{path} defines no `{missing[0]}`.")
     options = deepcopy(dict(cfg_options or {}))  # mmengine takes `_delete_` out of what it merges.
     for key in options:
-        # Deeper keys are arguments of a constructor, which refuses those it does not know.
         if (top := key.split(".")[0]) not in REQUIRED + OPTIONAL:
             hint = did_you_mean(top, REQUIRED + OPTIONAL)
             raise ManetError(f"--cfg-options {key}: no run reads `{top}`.{hint}")
@@ -58,25 +43,21 @@ def load_config(
             options[key] = str(value)
     try:
         cfg.merge_from_dict(options)
-    except (KeyError, TypeError) as error:
+    except (AttributeError, IndexError, KeyError, TypeError) as error:
         raise ManetError(f"--cfg-options do not fit {path}: {error}") from error
-    _refuse_unread_keys(cfg)
+    _drop_delete_marks(cfg._cfg_dict)
     _import_custom_modules(cfg)
+    refuse_unread_keys(cfg)
     cfg.setdefault("work_dir", str(Path("work_dirs", path.stem)))
     return cfg
 
 
-def _refuse_unread_keys(cfg: Config) -> None:
-    """A config may hold variables of its own, but not ones that look as if they took effect."""
-    for key in sorted(set(cfg) - {*REQUIRED, *OPTIONAL}):
-        if key in REPLACED:
-            hint = f" Use {REPLACED[key]}."
-        else:
-            hint = did_you_mean(key, REQUIRED + OPTIONAL, cutoff=0.8)
-        if hint:
-            raise ManetError(f"{cfg.filename} sets `{key}`, which no run reads.{hint}")
-    if cfg.get("default_hooks", {}).get("checkpoint"):
-        raise ManetError("Remove default_hooks.checkpoint: every run keeps last.pth and best.pth.")
+def _drop_delete_marks(section: Any) -> None:
+    """mmengine leaves `_delete_` in a dict that had nothing to replace."""
+    if isinstance(section, dict):
+        section.pop("_delete_", None)
+        for value in section.values():
+            _drop_delete_marks(value)
 
 
 def _import_custom_modules(cfg: Config) -> None:
@@ -96,6 +77,15 @@ def _import_custom_modules(cfg: Config) -> None:
             f"custom_imports: {error.__context__ or error}. Run from the folder that holds it, or "
             "put that folder on PYTHONPATH."
         ) from error
+
+
+def write_config(cfg: Config, path: Path) -> None:
+    """mmengine's own text sorts the keys, and the order of the heads is part of a run."""
+    entries = (
+        f"{key} = {pformat(value, sort_dicts=False)}\n" for key, value in cfg.to_dict().items()
+    )
+    with atomic(path) as scratch:
+        scratch.write_text("\n".join(entries), encoding="utf-8")
 
 
 def find_config(name: PathLike) -> Path:

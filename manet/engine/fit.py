@@ -9,6 +9,7 @@ from mmengine.optim import OptimWrapper
 from mmengine.runner import EpochBasedTrainLoop, Runner
 from torch.utils.data import DataLoader
 
+from manet.engine.descent import DescentLoop
 from manet.errors import ManetError
 from manet.models.heads.fitted import Examples
 from manet.registry import LOOPS
@@ -65,11 +66,13 @@ def schedule(cfg: Mapping[str, Any], model: Any) -> dict[str, Any]:
     if loop.get("type") == "FitLoop":
         if not (all(fitted) and hasattr(model, "fit")):
             raise ManetError("FitLoop needs a PoseRecognizer whose heads are KNNHead or SVMHead.")
+        if unread := [key for key in DESCENT if cfg.get(key)]:
+            raise ManetError(f"FitLoop has no optimiser, so it reads no `{unread[0]}`.")
         # mmengine's runner insists on an optimiser.
         idle = OptimWrapper(torch.optim.SGD([torch.zeros(1)], lr=0))
         return {"train_cfg": {**loop, "type": LOOPS.get(loop["type"])}, "optim_wrapper": idle}
     if any(fitted) or any(hasattr(part, "fit") for part in model.backbone.modules()):
         raise ManetError("Exemplars, SVMs and codebooks need train_cfg=dict(type='FitLoop').")
-    if not loop.get("by_epoch"):
+    if not loop.pop("by_epoch", False):
         raise ManetError("Set train_cfg=dict(by_epoch=True, max_epochs=N): runs save by epoch.")
-    return {"train_cfg": loop} | {key: cfg.get(key) for key in DESCENT}
+    return {"train_cfg": {**loop, "type": DescentLoop}} | {key: cfg.get(key) for key in DESCENT}

@@ -1,4 +1,4 @@
-"""Hooks that make a run repeatable and keep its results."""
+"""Hooks that keep a run's results."""
 
 from pathlib import Path
 from typing import Any
@@ -8,28 +8,10 @@ import torch
 from mmengine.hooks import Hook
 from mmengine.runner import Runner
 from mmengine.utils import apply_to
-from torch import nn
 
 from manet.engine.checkpoint import Checkpoint
+from manet.engine.work_dir import BEST, LAST
 from manet.errors import ManetError, first_few
-
-LAST, BEST = "last.pth", "best.pth"
-
-
-class SeedStepHook(Hook):
-    """Seeds dropout from (seed, step, rank), so that resuming needs no generator state."""
-
-    def before_train_iter(self, runner: Runner, batch_idx: int, data_batch: Any = None) -> None:
-        entropy = np.random.SeedSequence((runner.seed, runner.iter, runner.rank))
-        torch.manual_seed(int(entropy.generate_state(1)[0]))
-
-
-class WholeEpochsHook(Hook):
-    """Restarts gradient accumulation with each epoch, so a checkpoint leaves none pending."""
-
-    def before_train_epoch(self, runner: Runner) -> None:
-        # The model serves only a warning about batch norm, which the runner has given already.
-        runner.optim_wrapper.initialize_count_status(nn.Module(), 0, len(runner.train_dataloader))
 
 
 class FiniteLossHook(Hook):
@@ -65,13 +47,16 @@ class SaveHook(Hook):
         due = epoch >= loop.val_begin and (
             epoch % loop.val_interval == 0 or epoch == loop.max_epochs
         )
-        if due and runner.val_loop:
+        if due and runner.val_loop and loop.iter == epoch * len(loop.dataloader):
             runner.val_loop.run()  # The run may have stopped between last.pth and its validation.
 
     def after_train_epoch(self, runner: Runner) -> None:
+        self.save_last(runner, epoch=runner.epoch + 1)
+
+    def save_last(self, runner: Runner, **progress: int) -> None:
         state = runner.optim_wrapper.state_dict()["state"]
         optimizer = apply_to(state, torch.is_tensor, torch.Tensor.cpu)
-        self._save(runner, LAST, epoch=runner.epoch + 1, optimizer=optimizer)
+        self._save(runner, LAST, optimizer=optimizer, **progress)
 
     def after_val_epoch(self, runner: Runner, metrics: Any = None) -> None:
         name, value = next(iter(metrics.items()), ("", -np.inf))

@@ -76,15 +76,18 @@ class ManetRunner(Runner):
         optimizer, loop = self.optim_wrapper.optimizer, self.train_loop
         # Only the state is stored. Rates follow from the config, so a run can be made longer.
         optimizer.load_state_dict({**optimizer.state_dict(), "state": progress["optimizer"]})
-        self._replay_schedule(progress["epoch"], len(loop.dataloader))
-        loop._epoch, loop._iter = progress["epoch"], progress["epoch"] * len(loop.dataloader)
+        epochs, per_epoch = progress["epoch"], len(loop.dataloader)
+        per_step = loop.dataloader.batch_size * self.world_size
+        steps = min(progress.get("samples", 0) // per_step, per_epoch - 1)
+        self._replay_schedule(epochs, per_epoch, steps)
+        loop._epoch, loop._iter = epochs, epochs * per_epoch + steps
 
-    def _replay_schedule(self, epochs: int, steps_per_epoch: int) -> None:
+    def _replay_schedule(self, epochs: int, steps_per_epoch: int, steps: int) -> None:
         schedulers = self.param_schedulers or []
         if any(getattr(scheduler, "need_val_args", False) for scheduler in schedulers):
             raise ManetError("A run whose learning rate follows val metrics cannot be resumed.")
-        one_epoch = [s for s in schedulers if not s.by_epoch] * steps_per_epoch
-        one_epoch += [s for s in schedulers if s.by_epoch]
+        one_step = [s for s in schedulers if not s.by_epoch]
+        one_epoch = one_step * steps_per_epoch + [s for s in schedulers if s.by_epoch]
         with warnings.catch_warnings(action="ignore"):  # ... of steps without the optimiser's.
-            for scheduler in one_epoch * epochs:
+            for scheduler in one_epoch * epochs + one_step * steps:
                 scheduler.step()

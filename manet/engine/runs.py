@@ -14,14 +14,15 @@ from mmengine.hooks import SyncBuffersHook
 from manet.datasets.sequences import SequenceDataset
 from manet.engine.assemble import build_loader, build_parts, build_runner
 from manet.engine.checkpoint import Checkpoint, inputs_of, storable
-from manet.engine.config import PathLike, load_config
+from manet.engine.config import PathLike, load_config, write_config
 from manet.engine.fit import schedule
-from manet.engine.hooks import BEST, LAST, FiniteLossHook, SaveHook, SeedStepHook, WholeEpochsHook
+from manet.engine.hooks import FiniteLossHook, SaveHook
 from manet.engine.launch import launched
 from manet.engine.prepare import training_splits
 from manet.engine.scoring import TaskMetrics
-from manet.errors import ManetError, config_mistakes
-from manet.files import atomic
+from manet.engine.stopping import StopHook
+from manet.engine.work_dir import LAST, claimed, run_to_resume
+from manet.errors import ManetError, plain_errors
 from manet.results.runs import SCORES, source_of
 
 
@@ -41,9 +42,11 @@ def train(
     cfg = load_config(config, cfg_options, data_root, cache_dir)
     cfg.work_dir = str(work_dir or cfg.work_dir)
     folder = Path(cfg.work_dir)
-    with launched(cfg, launcher, device) as place:
-        start = _run_to_resume(folder, resume)
+    with launched(cfg, launcher, device) as place, claimed(folder):
+        start = run_to_resume(folder, resume)
         resume = bool(start)
+        if start:
+            start.require_same_training(cfg.model, cfg.dataset, changed=cfg_options or ())
         cfg.merge_from_dict({"randomness.seed": _from_rank_0(_seed(cfg, seed, start))})
         if cfg.get("load_from") and not resume:
             start = Checkpoint.read(cfg.load_from)
@@ -61,16 +64,18 @@ def train(
             "model": storable(cfg.model),
             "preprocessing": inputs_of(cfg.dataset),
             "bouts": cfg.get("bouts"),
+            "step": next(
+                (own["step"] for own in cfg.dataset.sources if own and "step" in own), None
+            ),
             "frame_rate": parts.datasets["train"].frame_rate(),
         }
         # Batch norm's statistics are averaged, so that all ranks validate the saved model.
-        hooks = SeedStepHook(), WholeEpochsHook(), FiniteLossHook(), SyncBuffersHook()
-        for hook in (*hooks, SaveHook(spec, _first_stage(parts.datasets["train"]))):
+        save = SaveHook(spec, _first_stage(parts.datasets["train"]))
+        for hook in (FiniteLossHook(), SyncBuffersHook(), save, stop := StopHook(save)):
             runner.register_hook(hook)
         if is_main_process() and Path(cfg.filename).resolve() != (folder / "config.py").resolve():
-            with atomic(folder / "config.py") as scratch:
-                scratch.write_text(cfg.pretty_text, encoding="utf-8")
-        with config_mistakes():
+            write_config(cfg, folder / "config.py")
+        with plain_errors(), stop.listening():
             runner.train()
         runner.visualizer.close()
         runner.logger.info(f"Trained: {folder / LAST}")
@@ -112,7 +117,8 @@ def test(
             test_cfg={},
             test_evaluator=Evaluator(metric),
         )
-        runner.test()
+        with plain_errors():
+            runner.test()
         runner.visualizer.close()
         if metric.predictions:
             runner.logger.info(metric.predictions.write(folder, source))
@@ -133,15 +139,6 @@ def _first_stage(dataset: object) -> Checkpoint | None:
 def _from_rank_0(value: Any) -> Any:
     broadcast_object_list(holder := [value])
     return holder[0]
-
-
-def _run_to_resume(folder: Path, resume: bool) -> Checkpoint | None:
-    if resume and (folder / LAST).exists():
-        return Checkpoint.read(folder / LAST)
-    if (folder / LAST).exists() or (folder / BEST).exists():
-        way_out = "Choose" if resume else "Continue it with --resume, or choose"
-        raise ManetError(f"{folder} holds a run already. {way_out} another --work-dir.")
-    return None
 
 
 def _seed(cfg: Config, given: int | None, resumed: Checkpoint | None) -> int:

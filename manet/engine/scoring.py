@@ -8,6 +8,7 @@ from mmengine.evaluator import BaseMetric
 from mmengine.logging import MMLogger
 
 from manet.datasets.dataset import SampleDataset
+from manet.errors import ManetError, first_few
 from manet.evaluation.report import estimates, summary
 from manet.evaluation.timeline import Bouts
 from manet.registry import TRANSFORMS, build
@@ -40,6 +41,9 @@ class TaskMetrics(BaseMetric):
         outputs = {
             key: np.stack([by_index[i][key] for i in range(len(samples))]) for key in by_index[0]
         }
+        broken = np.any([~np.isfinite(outputs[name]).all(axis=1) for name in tasks], axis=0)
+        if rows := [samples[i].origin for i in np.flatnonzero(broken)]:
+            raise ManetError("The model's scores are not finite for:\n" + first_few(rows, 8, "\n"))
         scores, examples = {name: outputs[name] for name in tasks}, {}
         for name, task in tasks.items():
             if self.bouts:

@@ -1,0 +1,74 @@
+"""On SIGTERM, such as Slurm's at a time limit, training finishes its step, saves and exits."""
+
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from mmengine.dist import all_reduce, barrier
+from mmengine.hooks import Hook
+from mmengine.runner import Runner
+
+from manet.engine.hooks import SaveHook
+
+
+class StopHook(Hook):
+    priority = "LOWEST"
+
+    def __init__(self, save: SaveHook) -> None:
+        self.save, self.asked = save, False
+
+    @contextmanager
+    def listening(self) -> Iterator[None]:
+        if threading.current_thread() is not threading.main_thread():  # Only that gets signals.
+            yield
+            return
+        before = signal.signal(signal.SIGTERM, lambda *_: setattr(self, "asked", True))
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGTERM, before or signal.SIG_DFL)
+
+    def after_train_iter(self, runner: Runner, batch_idx: int, *_: Any, **__: Any) -> None:
+        loader = runner.train_dataloader
+        within = batch_idx + 1 < len(loader) and runner.optim_wrapper.should_update()
+        if within and self._anybody_asked():
+            samples = (batch_idx + 1) * loader.batch_size * runner.world_size
+            self.save.save_last(runner, epoch=runner.epoch, samples=samples)
+            self._exit(runner)
+
+    def after_train_epoch(self, runner: Runner, *_: Any, **__: Any) -> None:
+        if self._anybody_asked():
+            self._exit(runner)
+
+    after_val_iter = after_train_epoch  # Validation follows a save, and is repeated on resuming.
+
+    def _anybody_asked(self) -> bool:
+        all_reduce(asked := torch.tensor(int(self.asked)), "max")
+        return bool(asked)
+
+    def _exit(self, runner: Runner) -> None:
+        runner.logger.info("Stopped by SIGTERM, and saved. Continue with --resume.")
+        runner.visualizer.close()
+        barrier()
+        raise SystemExit(128 + signal.SIGTERM)
+
+
+def outlast_sigterm(_worker: int) -> None:
+    """A scheduler signals every process, and a loader worker's death would end the step.
+
+    So a worker heeds only its parent, which stops it in that way.
+    """
+    if not hasattr(signal, "sigwaitinfo"):  # macOS and Windows
+        return
+    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM})
+
+    def listen() -> None:
+        while signal.sigwaitinfo({signal.SIGTERM}).si_pid != os.getppid():
+            pass
+        os._exit(0)
+
+    threading.Thread(target=listen, daemon=True).start()
