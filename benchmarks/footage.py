@@ -11,7 +11,8 @@ import numpy as np
 
 from manet.datasets import bold, bome
 from manet.files import write_csv
-from manet.video.codec import decode, probe
+from manet.video.codec import decode
+from manet.video.probe import probe
 
 
 def write_clip(source: Path, path: Path, frames: int, height: int = 360) -> None:

@@ -42,3 +42,9 @@ def synthetic(tmp_path_factory):
     root = tmp_path_factory.mktemp("data") / "synthetic"
     generate(root, clips=40)
     return root
+
+
+@pytest.fixture(scope="session")
+def films(tmp_path_factory):
+    generate(root := tmp_path_factory.mktemp("films") / "data", clips=20)
+    return root

@@ -1,5 +1,7 @@
 """Small models, and small files with known contents."""
 
+import pickle
+
 import av
 import numpy as np
 import torch
@@ -96,3 +98,63 @@ def saved(weights, folder):
 
 def error(ours, theirs):
     return ((ours - theirs).abs().max() / theirs.abs().max()).item()
+
+
+def reduced(cfg):
+    """The options that shrink a config to a second's work."""
+    options = {
+        "model.precision": "fp32",
+        "train_dataloader": dict(batch_size=64, num_workers=0),
+        "val_dataloader": dict(batch_size=64, num_workers=0),
+        "train_cfg.passes" if "passes" in cfg.train_cfg else "train_cfg.max_epochs": 1,
+    }
+    backbone, kind = cfg.model.backbone, cfg.dataset.type
+    if "pretrained" in backbone:
+        options["model.backbone.pretrained"] = None
+    if backbone.get("arch") in ("tiny", "base"):
+        options["model.backbone.arch"] = {"_delete_": True, **NARROW}
+    if backbone.type == "STConvPose":
+        options |= {"model.backbone.arch": "resnet18", "model.backbone.size": 32}
+    if "fps" in cfg.dataset.sources[0]:
+        fewer = {"Intervals": dict(windows=1), "Recordings": {}}
+        if kind in ("ClipDataset", "FlowDataset"):
+            fewer["Intervals"] |= dict(examples=1, complete=False)
+        options["dataset.sources"] = [
+            dict(source, fps=10, val=["c"], **fewer[source.type]) for source in cfg.dataset.sources
+        ]
+    if kind == "SequenceDataset":
+        options["dataset.sequences"] = "intervals.csv"
+    if kind == "PoseDataset":
+        options |= {"dataset.frames.length": 4, "model.data_preprocessor.size": 16}
+    if kind in ("ClipDataset", "FlowDataset") and "C3D" not in str(backbone):  # C3D has one size.
+        options |= {"dataset.frames.length": 4, "dataset.tube.size": 32}
+        options["dataset.crop"] = dict(size=32, test_size=None)
+    return options
+
+
+def write_recordings(root, cfg):
+    """Three subjects, each with a recording of two seconds, for any reader of joints."""
+    rng, tasks = np.random.default_rng(0), cfg.model.tasks
+    intervals, clips = ["recording,subject,start,end,label"], []
+    labels = ["recording,subject,content,emotion,symptom,defensive,anxious,tired,confident,excited"]
+    for i, name in enumerate("abc"):
+        joints = (standing(20) + rng.normal(0, 3, (20, 18, 3)) * (1, 1, 0)) * (0.1, 0.1, 1)
+        write_poses(root / f"joints/{name}.npy", joints)
+        write_video(root / f"videos/{name}.mp4", rng.integers(0, 255, (20, 64, 64, 3), np.uint8))
+        for label in ["walk"] if "action" in tasks else ["arms_crossed", "legs_apart"]:
+            intervals.append(f"{name},{name},0,1,{label}")
+        for j in (0, 1):
+            mood, symptom = ("sad", "MDD") if j else ("happy", "ME")
+            labels.append(f"{name},{name},{name},{mood},{symptom},{i % 2},0,0,0,0")
+            if "action" in tasks:
+                action = tasks.action.labels[j]
+                for k in range(2):
+                    write_penn(
+                        root / f"labels/{name}{j}{k}.mat", action, 1 - i // 2 * 2, joints + j
+                    )
+            clips.append(dict(frame_dir=f"{name}{j}", label=j, keypoint=rng.random((1, 9, 25, 3))))
+    (root / "intervals.csv").write_text("\n".join(intervals))
+    (root / "labels.csv").write_text("\n".join(labels))
+    split = dict(xsub_train=["a0", "a1", "b0"], xsub_val=["c0", "c1"])
+    (root / "ntu60_3d.pkl").write_bytes(pickle.dumps(dict(split=split, annotations=clips)))
+    return root

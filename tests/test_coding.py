@@ -5,8 +5,11 @@ from lxml import etree
 
 from manet import ManetError
 from manet.coding.elan import write_eaf
-from manet.coding.event import Event, person_of
+from manet.coding.event import Event, owners
 from manet.coding.tables import read_coding
+from manet.datasets.coding import read_bouts
+from manet.datasets.table import read_table
+from manet.tasks import Task
 
 EVENTS = [
     Event("talk é", "<script>", 0.5, 2.25, "", "A & B", "upper"),
@@ -61,7 +64,7 @@ def test_two_recordings_of_one_name_are_not_pooled(tmp_path):
 
 def test_a_coded_person_is_not_taken_for_another():
     def owner(coded, seen):
-        return person_of(event := EVENTS[0]._replace(person=coded), [event], [seen])
+        return owners([EVENTS[0]._replace(person=coded)], {"talk é": [seen]})[0][1]
 
     assert [owner("", "1"), owner("anna", "1"), owner("ANNA", "Anna")] == ["1", "1", "Anna"]
     for coded, seen in (("0", "1"), ("child", "mother")):
@@ -96,3 +99,48 @@ def test_the_real_codings_are_read_or_refused_with_their_cause(real_data):
     with pytest.raises(ManetError, match="--tiers"):
         read_coding(folder / "speach_test.eaf")
     assert read_coding(folder / "speach_test.eaf", ["marker"])[0].label == "convo start"
+
+
+BORIS_8 = "Observation id,Source,Behavior,Modifier #1,Behavior type,Time,Media file name\n"
+
+
+def test_boris_pairs_events_by_modifier_and_places_them_by_their_source(tmp_path):
+    rows = [
+        "left,START,1,a.mp4",
+        "right,START,2,a.mp4",
+        "left,STOP,3,a.mp4",
+        "right,STOP,4,Not found",
+    ]
+    text = BORIS_8 + "".join(f"o,player #1:a.mp4,touch,{row}\n" for row in rows)
+    (path := tmp_path / "coding.csv").write_text(text)
+    assert brief(read_coding(path)) == [("a", "", "touch", 1, 3), ("a", "", "touch", 2, 4)]
+    path.write_text(text.replace("#1:a.mp4", "#1:uncoded.mp4;a.mp4"))
+    with pytest.raises(ManetError, match="runs through a, uncoded"):
+        read_coding(path)
+
+
+def test_a_dependent_tier_has_its_parents_times_and_is_not_passed_over(tmp_path):
+    write_eaf(path := tmp_path / "a.eaf", [EVENTS[0]._replace(label="Gesture", part="")], None)
+    dependent = """<TIER TIER_ID="type"><ANNOTATION>
+        <REF_ANNOTATION ANNOTATION_ID="a2" ANNOTATION_REF="a1">
+        <ANNOTATION_VALUE>wave</ANNOTATION_VALUE></REF_ANNOTATION></ANNOTATION></TIER>"""
+    path.write_text(path.read_text().replace("</TIER>", f"</TIER>{dependent}"))
+    assert brief(read_coding(path, ["type"])) == [("a", "", "wave", 0.5, 2.25)]
+    with pytest.raises(ManetError, match="--tiers"):
+        read_coding(path)
+
+
+def test_elan_is_given_a_videos_path_as_it_is_spelt(tmp_path):
+    write_eaf(path := tmp_path / "out.eaf", EVENTS, tmp_path / "talk é.mp4")
+    media = etree.parse(path).find("HEADER/MEDIA_DESCRIPTOR")
+    assert media.get("MEDIA_URL") == f"file://{tmp_path}/talk é.mp4"
+    assert media.get("RELATIVE_MEDIA_URL") == "./talk é.mp4"
+
+
+def test_seconds_go_before_frames_in_both_uses_of_an_interval_table(tmp_path):
+    table = "recording,label,start,end,start_frame,end_frame\na,wave,0:01,2,70,80"
+    (path := tmp_path / "c.csv").write_text(table)
+    assert brief(read_coding(path)) == [("a", "", "wave", 1, 2)]
+    tasks = {"arm": Task("arm", "single_label", ["wave"])}
+    (bout,) = read_bouts(read_table(path, ["recording"]), tasks, fps=10)
+    assert (bout.start, bout.end) == (10, 19)

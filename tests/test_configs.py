@@ -1,21 +1,19 @@
 """Every shipped config trains and tests, at a reduced size."""
 
 import math
-import pickle
 import shutil
 from importlib.util import find_spec
 
 import numpy as np
 import pytest
 import torch
-from helpers import NARROW, standing, write_joints, write_penn, write_poses, write_video
+from helpers import reduced, write_joints, write_recordings, write_video
 from sklearn.metrics import r2_score
 
 import manet
 from manet.engine.checkpoint import storable
 from manet.engine.config import load_config, shipped_configs
 from manet.registry import MODELS, build
-from manet.synthetic.dataset import generate
 
 
 def loaded(name):
@@ -23,71 +21,6 @@ def loaded(name):
     if "net" in cfg.model.backbone and not find_spec("mmaction"):
         pytest.skip("needs MMAction2")
     return cfg
-
-
-def reduced(cfg):
-    options = {
-        "model.precision": "fp32",
-        "train_dataloader": dict(batch_size=64, num_workers=0),
-        "val_dataloader": dict(batch_size=64, num_workers=0),
-        "train_cfg.passes" if "passes" in cfg.train_cfg else "train_cfg.max_epochs": 1,
-    }
-    backbone, kind = cfg.model.backbone, cfg.dataset.type
-    if "pretrained" in backbone:
-        options["model.backbone.pretrained"] = None
-    if backbone.get("arch") in ("tiny", "base"):
-        options["model.backbone.arch"] = {"_delete_": True, **NARROW}
-    if backbone.type == "STConvPose":
-        options |= {"model.backbone.arch": "resnet18", "model.backbone.size": 32}
-    if "fps" in cfg.dataset.sources[0]:
-        fewer = {"Intervals": dict(windows=1), "Recordings": {}}
-        if kind in ("ClipDataset", "FlowDataset"):
-            fewer["Intervals"] |= dict(examples=1, complete=False)
-        options["dataset.sources"] = [
-            dict(source, fps=10, val=["c"], **fewer[source.type]) for source in cfg.dataset.sources
-        ]
-    if kind == "SequenceDataset":
-        options["dataset.sequences"] = "intervals.csv"
-    if kind == "PoseDataset":
-        options |= {"dataset.frames.length": 4, "model.data_preprocessor.size": 16}
-    if kind in ("ClipDataset", "FlowDataset") and "C3D" not in str(backbone):  # C3D has one size.
-        options |= {"dataset.frames.length": 4, "dataset.tube.size": 32}
-        options["dataset.crop"] = dict(size=32, test_size=None)
-    return options
-
-
-def write_recordings(root, cfg):
-    """Three subjects, each with a recording of two seconds, for any reader of joints."""
-    rng, tasks = np.random.default_rng(0), cfg.model.tasks
-    intervals, clips = ["recording,subject,start,end,label"], []
-    labels = ["recording,subject,content,emotion,symptom,defensive,anxious,tired,confident,excited"]
-    for i, name in enumerate("abc"):
-        joints = (standing(20) + rng.normal(0, 3, (20, 18, 3)) * (1, 1, 0)) * (0.1, 0.1, 1)
-        write_poses(root / f"joints/{name}.npy", joints)
-        write_video(root / f"videos/{name}.mp4", rng.integers(0, 255, (20, 64, 64, 3), np.uint8))
-        for label in ["walk"] if "action" in tasks else ["arms_crossed", "legs_apart"]:
-            intervals.append(f"{name},{name},0,1,{label}")
-        for j in (0, 1):
-            mood, symptom = ("sad", "MDD") if j else ("happy", "ME")
-            labels.append(f"{name},{name},{name},{mood},{symptom},{i % 2},0,0,0,0")
-            if "action" in tasks:
-                action = tasks.action.labels[j]
-                for k in range(2):
-                    write_penn(
-                        root / f"labels/{name}{j}{k}.mat", action, 1 - i // 2 * 2, joints + j
-                    )
-            clips.append(dict(frame_dir=f"{name}{j}", label=j, keypoint=rng.random((1, 9, 25, 3))))
-    (root / "intervals.csv").write_text("\n".join(intervals))
-    (root / "labels.csv").write_text("\n".join(labels))
-    split = dict(xsub_train=["a0", "a1", "b0"], xsub_val=["c0", "c1"])
-    (root / "ntu60_3d.pkl").write_bytes(pickle.dumps(dict(split=split, annotations=clips)))
-    return root
-
-
-@pytest.fixture(scope="module")
-def films(tmp_path_factory):
-    generate(root := tmp_path_factory.mktemp("films") / "data", clips=20)
-    return root
 
 
 @pytest.fixture(scope="module")
@@ -132,8 +65,8 @@ def test_parameter_counts_are_table_2s(name, millions, kinetics_classifier):
 
 
 def test_options_can_be_used_twice():
-    options = {"train_cfg": dict(_delete_=True, passes=1)}
-    assert [load_config("demo", options).train_cfg for _ in range(2)] == [dict(passes=1)] * 2
+    options = {"train_cfg": dict(_delete_=True, max_epochs=1)}
+    assert [load_config("demo", options).train_cfg for _ in range(2)] == [dict(max_epochs=1)] * 2
 
 
 def test_the_ablations_are_table_3s_rows():

@@ -71,6 +71,20 @@ def nose(track):
     return track.joints[:, 0, :2]
 
 
+def test_a_detector_of_all_of_cocos_classes_finds_people_only(models, tmp_path):
+    class Raw(torch.nn.Module):
+        def forward(self, bgr):
+            cells = torch.zeros(1, 52**2 + 26**2 + 13**2, 85)
+            cells[0, 0, :6] = torch.tensor([5, 5, 0, 0, 1, 1])  # a person
+            cells[0, 1, [0, 1, 4, 61]] = torch.tensor([20.0, 20, 1, 1])  # a chair
+            return cells + 0 * bgr.sum()
+
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(Raw(), torch.zeros(1, 3, 416, 416), tmp_path / "raw.onnx", dynamo=False)
+    estimator = Estimator([tmp_path / "raw.onnx", models[1]], tmp_path)
+    assert estimator._people(np.zeros((416, 416, 3), np.uint8)).tolist() == [[36, 36, 44, 44]]
+
+
 def test_the_detector_runs_once_a_second_and_an_empty_room_is_nobody(models, tmp_path):
     estimator, calls = Estimator(models, tmp_path), []
     detector, estimator.detector = (

@@ -98,3 +98,10 @@ def test_a_bad_row_is_named_and_never_replaced(row, message, root):
     (fault,) = data.faults
     assert "val.csv, line 2: " in fault and message in fault
     assert not data.samples and not data.left_out
+
+
+@pytest.mark.parametrize(("on_disk", "in_table"), [("\u00e9", "e\u0301"), ("e\u0301", "\u00e9")])
+def test_an_accent_is_found_however_the_table_and_the_disk_spell_it(on_disk, in_table, tmp_path):
+    counting_video(tmp_path / f"videos/Ren{on_disk} 1/a.mp4")
+    data = own_dataset(tmp_path, f"video,happy,sad\nRen{in_table} 1\\a.mp4,1,0\n")
+    assert (len(data), data.faults) == (1, [])

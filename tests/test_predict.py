@@ -10,7 +10,7 @@ import av
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import NARROW, standing, write_poses, write_video
+from helpers import NARROW, reduced, standing, write_poses, write_recordings, write_video
 from sklearn.metrics import cohen_kappa_score
 
 import manet
@@ -19,6 +19,8 @@ from manet.analysis import windows
 from manet.analysis.model import Model
 from manet.cli import main
 from manet.coding.tables import read_coding
+from manet.engine.config import load_config
+from manet.video.probe import probe
 from manet.video.shots import segments
 
 UP, OUT = "<script>alert(1)</script>", "=1+1"
@@ -110,13 +112,13 @@ def test_in_a_browser_a_click_seeks_the_video_and_shows_the_examples(predicted):
     if not (browser := shutil.which("chromium")):
         pytest.skip("needs Chromium")
     result, out = predicted
-    probe = """<script>
+    click = """<script>
     const player = document.querySelector("video"), bouts = [...document.querySelectorAll(".bout")];
     bouts.filter((bout) => bout.title.startsWith("<")).pop().click();
     const found = [player.currentTime, player.getAttribute("src"), document.scripts.length];
     document.title = found.join("|");
     </script>"""
-    (page := out / "probed.html").write_text((out / "report.html").read_text() + probe)
+    (page := out / "probed.html").write_text((out / "report.html").read_text() + click)
     flags = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"]
     flags += ["--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={out / 'profile'}"]
     dom = subprocess.check_output(
@@ -159,6 +161,36 @@ def test_edited_results_are_kept_and_a_broken_file_stops_no_other(taught, tmp_pa
     (tmp_path / "good.eaf").write_text("corrected by hand")
     assert main(arguments) == 1 and "was edited" in capsys.readouterr().err
     assert (tmp_path / "good.eaf").read_text() == "corrected by hand"
+
+
+def test_a_result_that_is_edited_while_a_prediction_runs_is_kept(taught, tmp_path, monkeypatch):
+    write_poses(joints := tmp_path / "a.npy", acting(SCRIPT[:1], 6, 10))
+    score = Model.score
+
+    def slow(self, contents):
+        (tmp_path / "bouts.csv").write_text("corrected")
+        return score(self, contents)
+
+    monkeypatch.setattr(Model, "score", slow)
+    with pytest.raises(ManetError, match="was edited"):
+        manet.predict(taught.path, joints, out=tmp_path, fps=10)
+    assert (tmp_path / "bouts.csv").read_text() == "corrected"
+
+
+def test_a_first_stage_predicts_in_the_steps_that_it_was_trained_on(tmp_path):
+    root = write_recordings(tmp_path / "data", cfg := load_config("body_language/stage1"))
+    options = reduced(cfg) | {"val_dataloader": None}
+    options["dataset.sources"][0]["step"] = 0.5
+    last = manet.train(cfg.filename, data_root=root, work_dir=tmp_path, cfg_options=options)
+    found = manet.predict(last, root / "joints/c.npy", out=tmp_path, fps=10)
+    assert found.timeline.start.tolist() == [0, 0.5, 1, 1.5]
+
+
+def test_an_observation_longer_than_its_video_is_refused(predicted, tmp_path):
+    table = "Media file,Total length,Behavior,Start (s),Stop (s)\ntalk #1.mp4,40,wave,5,7"
+    (tmp_path / "c.csv").write_text(table)
+    with pytest.raises(ManetError, match="lasts 40 s"):
+        manet.teach(tmp_path / "c.csv", poses=predicted[1].parent, out=tmp_path / "m.pth")
 
 
 @pytest.fixture(scope="module")
@@ -251,6 +283,10 @@ def test_clips_drop_the_motionless_and_their_sheet_trains(tmp_path):
     rows.to_csv(sheet, index=False)
     with pytest.raises(ManetError, match="may hold your work"):
         manet.clips(tmp_path / "in", out=tmp_path / "out")
+    write_video(own := tmp_path / "mine/videos/film/0000.mp4", np.zeros((2, 16, 16, 3), np.uint8))
+    with pytest.raises(ManetError, match="is not ours"):
+        manet.clips(tmp_path / "in", out=tmp_path / "mine")
+    assert probe(own).frames == 2
 
     small = {"model.backbone": dict(arch={"_delete_": True, **NARROW}, pretrained=None)}
     small |= {"dataset.tube.size": 32, "dataset.crop.size": 32, **QUICK}

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from manet import ManetError
 from manet.video import cache
-from manet.video.codec import decode, probe
+from manet.video.codec import decode
+from manet.video.probe import probe
 from manet.video.tube import Tube, TubeSettings, follow
 
 VIDEOS = ["mpeg4.avi", "nonsquare_pixels.mp4", "rotated_0.mov", "rotated_90.mov", "treadmill.mp4"]

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.ndimage import median_filter
 
 from manet.analysis.inputs import Source, each_source, find_sources
+from manet.analysis.outputs import replacing
 from manet.analysis.poses import PoseMaker
 from manet.analysis.recording import Recording
 from manet.analysis.thumbnails import write_picture
@@ -100,8 +101,10 @@ def _cut(recording: Recording, out: Path) -> Iterator[tuple[str, int, str, float
                 _, name, moving = kept[number]
                 scale = (playback.pixel_aspect, 1, 1)
                 own = {i: Track(t.frames - number, t.joints * scale) for i, t in moving.items()}
-                write_tracks(out / "joints" / f"{name}.npy", own)
-                scratch = clip.enter_context(atomic(out / "videos" / f"{name}.mp4"))
+                path = clip.enter_context(replacing(out / "videos" / f"{name}.mp4"))
+                with replacing(out / "joints" / f"{name}.npy") as joints:
+                    write_tracks(joints, own)
+                scratch = clip.enter_context(atomic(path))
                 times = playback.times[number:] - playback.times[number]
                 write = clip.enter_context(
                     h264_writer(

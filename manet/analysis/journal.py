@@ -23,6 +23,10 @@ def stamp(*sources: object) -> str:
     return hashlib.sha256(repr(states).encode()).hexdigest()[:24]
 
 
+def join(pieces: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    return {key: np.concatenate([p[key] for p in pieces]) for key in (pieces[0] if pieces else ())}
+
+
 class Journal:
     """Numbered arrays in a hidden folder, for one piece of work on one set of sources."""
 
@@ -40,8 +44,8 @@ class Journal:
         with atomic(self.folder / f"{len(self)}.npz") as scratch, scratch.open("wb") as file:
             np.savez(file, allow_pickle=False, **arrays)
 
-    def joined(self, key: str) -> np.ndarray:
-        return np.concatenate([self[number][key] for number in range(len(self))])
+    def joined(self) -> dict[str, np.ndarray]:
+        return join([self[number] for number in range(len(self))])
 
     def remove(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)

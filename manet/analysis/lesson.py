@@ -8,7 +8,7 @@ import numpy as np
 from mmengine.config import Config
 
 from manet.analysis.recording import TICKS, Recording
-from manet.coding.event import Event, person_of
+from manet.coding.event import Event, owners
 from manet.datasets.coding import HIDDEN, NOT_VISIBLE, Bout
 from manet.datasets.intervals import present
 from manet.datasets.sample import Sample
@@ -49,13 +49,9 @@ def build_lesson(
     events: Sequence[Event], recordings: Mapping[str, Recording], cfg: Config
 ) -> Lesson:
     """A label's part is the coding's, else the paper's, else as much of the body as is in view."""
-    owners = [
-        (e.recording, person_of(e, events, [*recordings[e.recording].people])) for e in events
-    ]
-    people = {
-        who: person_sample(recordings[who[0]], who[1], e.subject)
-        for who, e in zip(owners, events, strict=True)
-    }
+    whose = owners(events, {name: [*own.people] for name, own in recordings.items()})
+    subjects = {who: event.subject for who, event in zip(whose, events, strict=True)}
+    people = {who: person_sample(recordings[who[0]], who[1], s) for who, s in subjects.items()}
     legs = [
         (s.poses.joints[:, ANKLES, 2] > 0).any(axis=1).mean() for s in people.values() if s.poses
     ]
@@ -74,7 +70,7 @@ def build_lesson(
         raise ManetError("The coding has no class apart from background.")
 
     bouts: dict[tuple[str, str], list[Bout]] = {who: [] for who in people}
-    for who, event in zip(owners, events, strict=True):
+    for who, event in zip(whose, events, strict=True):
         label, span = plain(event.label), _ticks(event, recordings[event.recording])
         for part, own in labels.items():
             if plain(event.part) in ("", part) and (label in own or label in NO_CLASS):
@@ -88,6 +84,11 @@ def build_lesson(
 
 def _ticks(event: Event, recording: Recording) -> tuple[int, int]:
     start, end = event.start, event.end
+    if recording.video and event.length > (seconds := recording.playback.times[-1]) + 2:
+        raise ManetError(
+            f"{event.origin}: the observation lasts {event.length:.0f} s and {recording.video} "
+            f"{seconds:.0f}, so its times are not that video's. Make an observation for each."
+        )
     if event.in_frames:
         start, end = recording.playback.times.take([int(start), int(end) + 1], mode="clip")
     return round(start * TICKS), max(round(end * TICKS) - 1, round(start * TICKS))

@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from manet.errors import ManetError, first_few
@@ -34,7 +35,11 @@ def require_all_again(folder: Path, recordings: Iterable[str]) -> None:
         )
 
 
-def remember(path: Path) -> None:
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Around the writing of a result. Somebody may have edited the last one while we worked."""
+    require_untouched(path.parent, [path.name])
+    yield path
     written = _record(path.parent) | {path.name: _digest(path)}
     with atomic(path.with_name(RECORD)) as scratch:
         scratch.write_text(json.dumps(written), encoding="utf-8")

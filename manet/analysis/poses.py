@@ -14,6 +14,7 @@ from manet.analysis.journal import Journal, stamp
 from manet.analysis.recording import Recording
 from manet.analysis.thumbnails import write_thumbnails
 from manet.errors import ManetError
+from manet.limits import FPS
 from manet.pose.estimator import Estimator
 from manet.pose.readers import Detections, read_detections
 from manet.pose.tracker import track
@@ -59,8 +60,8 @@ class PoseMaker:
 
     def __post_init__(self) -> None:
         self.model = [self.model] if isinstance(self.model, str) else [*map(str, self.model)]
-        if self.fps is not None and not 0.5 <= self.fps <= 1000:
-            raise ManetError("--fps must be from 0.5 to 1,000.")
+        if self.fps is not None and not 0.5 <= self.fps <= FPS:
+            raise ManetError(f"--fps must be from 0.5 to {FPS:,}.")
 
     @cached_property
     def estimator(self) -> Estimator:
@@ -140,8 +141,13 @@ class PoseMaker:
             if (i + 1) % PIECE == 0 or i + 1 == len(wanted):
                 journal.append({key: np.concatenate(parts) for key, parts in piece.items()})
                 piece = {key: [] for key in piece}
-        found = Detections(journal.joined("frames"), journal.joined("joints"))
-        return found, playback, journal.joined("cuts").tolist(), wanted
+        whole = journal.joined()
+        return (
+            Detections(whole["frames"], whole["joints"]),
+            playback,
+            whole["cuts"].tolist(),
+            wanted,
+        )
 
 
 def _sampled(playback: Playback, fps: float) -> list[int]:

@@ -10,10 +10,10 @@ from typing import NamedTuple
 from manet.analysis.inputs import Source, each_source, find_sources
 from manet.analysis.journal import Journal
 from manet.analysis.model import Model
-from manet.analysis.outputs import remember, require_all_again, require_untouched
+from manet.analysis.outputs import replacing, require_all_again, require_untouched
 from manet.analysis.overlay import write_overlay
 from manet.analysis.poses import PoseMaker
-from manet.analysis.recording import Recording, names_in
+from manet.analysis.recording import Recording
 from manet.analysis.report import recording_data, write_report
 from manet.analysis.tables import Analysis
 from manet.analysis.timeline import Found, Timeline
@@ -26,6 +26,7 @@ from manet.engine.checkpoint import Checkpoint
 from manet.engine.launch import choose_device
 from manet.errors import ManetError
 from manet.evaluation.timeline import Bouts
+from manet.tasks import notices_of
 
 CLIP_WINDOW, SEQUENCE_WINDOW, LONGEST_WINDOW = 4.0, 30.0, 60.0  # seconds
 TABLES = ("timeline.csv", "bouts.csv", "summary.csv", "report.html")
@@ -75,14 +76,12 @@ def predict(
     timelines = [timeline for result in results.values() for timeline in result.timelines]
     bouts = [bout for result in results.values() for bout in result.bouts]
     analysis = Analysis.of(timelines, bouts, tasks, failures)
-    for path in analysis.write(out):
-        remember(path)
-    notices = [f"{name}: {task.notice}" for name, task in tasks.items() if task.notice]
+    require_untouched(out, TABLES)  # All or none, so that the tables agree.
+    analysis.write(out)
+    notices = notices_of(tasks.values())
     notes = notices + [f"{name} failed: {cause}" for name, cause in failures.items()]
-    write_report(
-        out / "report.html", [result.page for result in results.values()], run.settings(), notes
-    )
-    remember(out / "report.html")
+    with replacing(out / "report.html") as report:
+        write_report(report, [result.page for result in results.values()], run.settings(), notes)
     for result in results.values() if not failures else ():
         result.journal.remove()
     print(
@@ -133,9 +132,8 @@ class _Run:
     def analyse(self, source: Source) -> _Result:
         recording = self.maker.recording(source)
         people = [*recording.people] if self.person is None else [recording.find(str(self.person))]
-        names = names_in(recording.joints) if recording.joints else {}
         sources = self.stages[0].path, recording.video, recording.joints
-        journal = Journal(self.out, *sources, names, people, self.window)
+        journal = Journal(self.out, *sources, recording.names, people, self.window)
         timelines = self._timelines(recording, people, journal)
         bouts = [
             bout
@@ -148,14 +146,12 @@ class _Run:
         ]
         bouts.sort(key=lambda bout: (people.index(bout.person), bout.start))
         events = [Event(b.recording, b.label, b.start, b.end, "", b.person, b.part) for b in bouts]
-        write_eaf(eaf := self.out / f"{source.name}.eaf", events, recording.video)
-        remember(eaf)
+        with replacing(self.out / f"{source.name}.eaf") as eaf:
+            write_eaf(eaf, events, recording.video)
         shown = recording.video
         if self.overlay:
-            write_overlay(
-                shown := self.out / f"{source.name}.overlay.mp4", recording, people, bouts
-            )
-            remember(shown)
+            with replacing(self.out / f"{source.name}.overlay.mp4") as shown:
+                write_overlay(shown, recording, people, bouts)
         page = recording_data(
             source.name, recording.playback.times[-1], shown, self.out, timelines, bouts
         )

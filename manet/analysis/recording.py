@@ -6,7 +6,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,7 @@ class Recording:
     people: Mapping[str, Track]  # by name, or else by id
     video: Path | None = None
     joints: Path | None = None
+    names: Mapping[int, str] = field(default_factory=dict)  # those that the user gave, by id
 
     def timed(self, person: str) -> Track:
         """With TICKS for frames, and in square pixels."""
@@ -39,8 +40,7 @@ class Recording:
 
     def find(self, person: str) -> str:
         """A name in whatever letter case, or an id, also one that has been given a name."""
-        names = names_in(self.joints) if self.joints else {}
-        name = names.get(int(person), person) if person.isdigit() else person
+        name = self.names.get(int(person), person) if person.isdigit() else person
         if not (found := [own for own in self.people if plain(own) == plain(name)]):
             listed = first_few([*self.people], 10) or "nobody"
             raise ManetError(f"{self.name} has no person '{person}'. It has {listed}.")
@@ -48,8 +48,7 @@ class Recording:
 
     def id_of(self, person: str) -> int:
         """The first id that has this name."""
-        names = names_in(self.joints) if self.joints else {}
-        ids = [i for i, name in names.items() if plain(name) == plain(person)]
+        ids = [i for i, name in self.names.items() if plain(name) == plain(person)]
         return min(ids) if ids else int(person)
 
 
@@ -120,7 +119,8 @@ def load(name: str, joints: Path, video: Path | None, fps: float | None) -> Reco
     if tracks and min(track.frames[0] for track in tracks.values()) >= playback.frames:
         tracks = read_tracks(joints, from_film_start=True)  # as BoLD's files count
     require_within(playback, np.array([t.frames[[0, -1]] for t in tracks.values()]), joints)
-    return Recording(name, playback, _named(tracks, names_in(joints)), video, joints)
+    names = names_in(joints)
+    return Recording(name, playback, _named(tracks, names), video, joints, names)
 
 
 def require_fps(fps: float | None, poses: Path) -> float:

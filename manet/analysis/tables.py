@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from manet.analysis.outputs import replacing
 from manet.analysis.timeline import Found, Timeline
 from manet.files import write_csv
 from manet.results.predictions import score_columns
@@ -45,16 +46,15 @@ class Analysis:
         table = pd.DataFrame(bouts, columns=Found._fields)
         return cls(timeline, table, _summary(table, timelines, tasks), failures)
 
-    def write(self, folder: Path) -> list[Path]:
-        paths = [folder / f"{name}.csv" for name in ("timeline", "bouts", "summary")]
-        for path in paths:
-            table = getattr(self, path.stem)
+    def write(self, folder: Path) -> None:
+        for name in ("timeline", "bouts", "summary"):
+            table = getattr(self, name)
             # NaN alone differs from itself, and becomes an empty cell.
             rows = (
                 [cell if cell == cell else "" for cell in row] for row in table.itertuples(False)
             )
-            write_csv(path, chain([table.columns], rows))
-        return paths
+            with replacing(folder / f"{name}.csv") as path:
+                write_csv(path, chain([table.columns], rows))
 
     def plot(self) -> Any:
         """A matplotlib figure with a panel for each person, and a row for each label they show."""

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from manet.analysis.journal import Journal
+from manet.analysis.journal import Journal, join
 from manet.analysis.lesson import person_sample
 from manet.analysis.model import Model
 from manet.analysis.recording import TICKS, Recording
@@ -35,7 +35,7 @@ def over_joints(model: Model, recording: Recording, person: str, window: float) 
     whole = person_sample(recording, person)
     assert whole.poses and whole.end is not None
     if getattr(model.dataset, "window", None):
-        samples = list(Steps().of(Coded(whole), {}))
+        samples = list(Steps(model.spec.get("step") or Steps.step).of(Coded(whole), {}))
     else:
         ticks = tile(whole.start, whole.end + 1, window * TICKS).round().astype(int).tolist()
         samples = [replace(whole, start=first, end=stop - 1) for first, stop in pairwise(ticks)]
@@ -97,9 +97,9 @@ def over_pixels(
         for job in sorted(job for job in held if job[0] == number + 1):
             done.append(model.score([held.pop(job)]))
             if len(done) == SAVE_EVERY or job == jobs[-1]:
-                journal.append({key: np.concatenate([one[key] for one in done]) for key in done[0]})
+                journal.append(join(done))
                 done = []
-    scores = {name: journal.joined(name) for name in model.tasks} if jobs else {}
+    scores = journal.joined()
     timelines = []
     for person in people:
         rows = [j for j, job in enumerate(jobs) if job[2] == person]
@@ -115,9 +115,12 @@ def over_sequence(model: Model, timeline: Timeline, window: float) -> None:
     """Add a second stage's scores, which are the same for all the steps of one window."""
     edges = tile(0, len(timeline.edges) - 1, window / timeline.step).round().astype(int)
     classes = {name: decide(timeline.scores[name], -1) for name in model.dataset.parts}
-    contents = [
-        model.dataset.count({n: own[a:b] for n, own in classes.items()}) for a, b in pairwise(edges)
-    ]
+    contents = []
+    for first, last in pairwise(timeline.edges[edges]):
+        # The first stage's steps need not be the second's.
+        moments = np.arange(first, last - 1e-4, model.dataset.step) + 1e-5
+        rows = np.searchsorted(timeline.edges, moments, "right") - 1
+        contents.append(model.dataset.count({name: own[rows] for name, own in classes.items()}))
     visible = np.max(list(classes.values()), axis=0)[:, None] >= 0
     for name, scores in model.score(contents, batch=1).items():
         timeline.scores[name] = scores.repeat(np.diff(edges), axis=0) * visible

@@ -3,16 +3,17 @@
 import mimetypes
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 from xml.etree import ElementTree as Xml
 
 from manet.coding.event import Event, recording_name
 from manet.errors import ManetError, first_few
 from manet.files import atomic
+from manet.limits import require_table_size
 
 OURS = "manet "  # A tier's type is this and its part.
 NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -21,6 +22,7 @@ NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 def read_eaf(path: Path, tiers: Sequence[str] = ()) -> list[Event]:
     """The annotations of the named tiers. Without names, it must be plain which hold gestures."""
     try:
+        require_table_size(path)
         root = Xml.parse(path).getroot()
     except (Xml.ParseError, OSError) as error:
         raise ManetError(f"{path} is not a readable ELAN file: {error}.") from error
@@ -30,21 +32,31 @@ def read_eaf(path: Path, tiers: Sequence[str] = ()) -> list[Event]:
     video = media[0].attrib if media and "audio" not in media[0].get("MIME_TYPE", "") else {}
     name = recording_name(unquote(video.get("MEDIA_URL", ""))) or path.stem
     slots = {slot.get("TIME_SLOT_ID"): slot.get("TIME_VALUE") for slot in root.iter("TIME_SLOT")}
+    annotations = {own.get("ANNOTATION_ID"): own for own in root.iterfind("TIER/ANNOTATION/*")}
     events = []
-    for tier in _chosen(
-        path, [t for t in root.iter("TIER") if t.find("*/ALIGNABLE_ANNOTATION") is not None], tiers
-    ):
-        for annotation in tier.iter("ALIGNABLE_ANNOTATION"):
+    for tier in _chosen(path, [t for t in root.iter("TIER") if t.find("*") is not None], tiers):
+        for annotation in tier.iterfind("ANNOTATION/*"):
             origin = f"{path}, tier {tier.get('TIER_ID')}, {annotation.get('ANNOTATION_ID')}"
-            times = [slots.get(annotation.get(f"TIME_SLOT_REF{i}")) or "" for i in (1, 2)]
+            timed = _timed(annotation, annotations)
+            times = [slots.get(timed.get(f"TIME_SLOT_REF{i}")) or "" for i in (1, 2)]
             if not all(time.isdigit() for time in times):
-                raise ManetError(f"{origin} is not aligned to a time.")
+                raise ManetError(f"{origin} is not aligned to a time of its own.")
             start, end = ((int(time) + int(video.get("TIME_ORIGIN", 0))) / 1000 for time in times)
             if label := annotation.findtext("ANNOTATION_VALUE", "").strip():
                 events.append(
                     Event(name, label, start, end, origin, tier.get("PARTICIPANT", ""), _part(tier))
                 )
     return events
+
+
+def _timed(annotation: Xml.Element, by_id: Mapping[str | None, Xml.Element]) -> Xml.Element:
+    """On a dependent tier, an annotation has its parent's times, unless it shares them."""
+    for _ in by_id:  # A chain is no longer, and a damaged file may hold a ring.
+        parent = by_id.get(annotation.get("ANNOTATION_REF", ""))
+        if parent is None or annotation.get("PREVIOUS_ANNOTATION"):
+            break
+        annotation = parent
+    return annotation
 
 
 def _part(tier: Xml.Element) -> str:
@@ -54,11 +66,15 @@ def _part(tier: Xml.Element) -> str:
     return found[0] if found else ""
 
 
-def _chosen(path: Path, timed: list[Xml.Element], names: Sequence[str]) -> list[Xml.Element]:
-    ids = [tier.get("TIER_ID", "") for tier in timed]
-    chosen = [tier for tier, own in zip(timed, ids, strict=True) if not names or own in names]
-    # Tiers of speech, or of a second coder, would become classes.
-    if (timed and not chosen) or not (names or len(timed) <= 1 or all(map(_part, timed))):
+def _chosen(path: Path, tiers: list[Xml.Element], names: Sequence[str]) -> list[Xml.Element]:
+    ids = [tier.get("TIER_ID", "") for tier in tiers]
+    timed = [tier for tier in tiers if tier.find("*/REF_ANNOTATION") is None]
+    chosen = (
+        [tier for tier, own in zip(tiers, ids, strict=True) if own in names] if names else timed
+    )
+    # Tiers of speech, or of a second coder, would become classes. A dependent one may hold them.
+    evident = len(tiers) <= 1 or all(bool(_part(tier)) == (tier in timed) for tier in tiers)
+    if (tiers and not chosen) or not (names or evident):
         raise ManetError(
             f"{path} has the tiers {first_few(ids, 10)}. Name those to use with --tiers."
         )
@@ -75,11 +91,12 @@ def write_eaf(path: Path, events: Sequence[Event], video: Path | None) -> None:
     root.set("xsi:noNamespaceSchemaLocation", "http://www.mpi.nl/tools/elan/EAFv3.0.xsd")
     header = Xml.SubElement(root, "HEADER", TIME_UNITS="milliseconds")
     if video:
+        # ELAN takes these for paths, and decodes no percent signs.
         Xml.SubElement(
             header,
             "MEDIA_DESCRIPTOR",
-            MEDIA_URL=video.absolute().as_uri(),
-            RELATIVE_MEDIA_URL=quote(f"./{Path(os.path.relpath(video, path.parent)).as_posix()}"),
+            MEDIA_URL=unquote(video.absolute().as_uri()),
+            RELATIVE_MEDIA_URL=f"./{Path(os.path.relpath(video, path.parent)).as_posix()}",
             MIME_TYPE=mimetypes.guess_type(video)[0] or "video/*",
         )
     Xml.SubElement(header, "PROPERTY", NAME="lastUsedAnnotationId").text = str(len(events))

@@ -1,6 +1,6 @@
 """One coded interval, whichever tool it came from."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import PureWindowsPath
 from typing import NamedTuple
 from unicodedata import normalize
@@ -20,18 +20,28 @@ class Event(NamedTuple):
     part: str = ""
     subject: str = ""
     in_frames: bool = False  # `start` and `end` are inclusive frames, not seconds
+    length: float = 0  # seconds of media that the coder's clock ran through, where it says
 
 
-def person_of(event: Event, events: Sequence[Event], people: Sequence[str]) -> str:
-    """Which of a recording's people, by id or name, an event is about."""
+def owners(events: Sequence[Event], people: Mapping[str, Sequence[str]]) -> list[tuple[str, str]]:
+    """Each event's recording, and which of that one's `people`, by id or name, it is about."""
+    firsts: dict[str, dict[str, Event]] = {}
+    for event in events:
+        firsts.setdefault(event.recording, {}).setdefault(event.person, event)
+    found = {
+        (recording, name): _person_of(event, len(coded), people.get(recording, ()))
+        for recording, coded in firsts.items()
+        for name, event in coded.items()
+    }
+    return [(event.recording, found[event.recording, event.person]) for event in events]
+
+
+def _person_of(event: Event, coded: int, people: Sequence[str]) -> str:
     found = [person for person in people if plain(person) == plain(event.person)]
-    if not found and len(people) == 1:
-        coded = {other.person for other in events if other.recording == event.recording}
-        # Where one unnamed person is seen and one is coded, a coder's name for them will do.
-        if not event.person or (
-            len(coded) == 1 and people[0].isdigit() and not event.person.isdigit()
-        ):
-            found = [*people]
+    # Where one unnamed person is seen and one is coded, a coder's name for them will do.
+    nickname = coded == 1 and all(map(str.isdigit, people)) and not event.person.isdigit()
+    if not found and len(people) == 1 and (nickname or not event.person):
+        found = [*people]
     if len(found) != 1:
         cause = f"has no person '{event.person}'" if event.person else "needs a person to be named"
         raise ManetError(

@@ -1,12 +1,12 @@
 """Reading a coding: our own table, BORIS's two exports, or ELAN files."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path, PureWindowsPath
 
 from manet.coding.elan import read_eaf
 from manet.coding.event import Event, recording_name
-from manet.datasets.table import Row, has_column, plain, read_table
+from manet.datasets.table import Row, has_column, plain, read_table, read_text
 from manet.errors import ManetError, first_few
 
 MEDIA = ("Media file name", "Media file path", "Media file")
@@ -24,21 +24,21 @@ def read_coding(path: Path, tiers: Sequence[str] = ()) -> list[Event]:
         events = read_eaf(path, tiers)
     elif has_column(path, "Behavior"):
         events = _boris(path, rows := read_table(path, ("Behavior",)))
-        _require_distinct(rows, MEDIA)
+        _require_distinct(rows, _media)
     else:
         rows = read_table(path, ("recording", "label"))
         events = [_own(row) for row in rows]
-        _require_distinct(rows, ("recording",))
+        _require_distinct(rows, lambda row: row.text("recording"))
     for event in events:
         if event.end < event.start:
             raise ManetError(f"{event.origin}: the interval ends before it starts.")
     return events
 
 
-def _require_distinct(rows: list[Row], columns: Sequence[str]) -> None:
+def _require_distinct(rows: list[Row], file_of: Callable[[Row], str]) -> None:
     folders: dict[str, PureWindowsPath] = {}
     for row in rows:
-        path = PureWindowsPath(next(filter(None, map(row.text, columns))))
+        path = PureWindowsPath(file_of(row))
         name = recording_name(path.name)
         if path.parent.name and folders.setdefault(name, path.parent) != path.parent:
             raise row.error(f"{name} is in {folders[name]} too. Give each recording its own name.")
@@ -47,12 +47,7 @@ def _require_distinct(rows: list[Row], columns: Sequence[str]) -> None:
 def _own(row: Row) -> Event:
     if not (label := row.text("label")):
         raise row.error("label is empty.")
-    in_frames = not ("start" in row and "end" in row)
-    if in_frames and not ("start_frame" in row and "end_frame" in row):
-        raise row.error("the table needs start and end in seconds, or start_frame and end_frame.")
-    start, end = (
-        row.integer(f"{key}_frame") if in_frames else row.seconds(key) for key in ("start", "end")
-    )
+    start, end, in_frames = row.interval()
     name, (person, part, subject) = (
         row.path("recording"),
         map(row.text, ("person", "part", "subject")),
@@ -70,15 +65,19 @@ def _boris(path: Path, rows: list[Row]) -> list[Event]:
         subject, category = row.text("Subject"), plain(row.text("Behavioral category"))
         part = category if category in ("upper", "lower", "body") else ""
         event = Event(
-            _media(row),
+            recording_name(_media(row)),
             row.text("Behavior"),
             0,
             0,
             row.origin,
             "" if subject == NOBODY else subject,
             part,
+            length=row.number("Total length") if row.text("Total length")[:1].isdigit() else 0,
         )
-        key = event._replace(origin=""), row.text("Modifiers")
+        key = (
+            event._replace(origin=""),
+            *(v for k, v in row.cells.items() if k.startswith("modifier")),
+        )
         if kind == "point":
             points += 1
         elif "Start (s)" in row:
@@ -99,24 +98,33 @@ def _boris(path: Path, rows: list[Row]) -> list[Event]:
 
 
 def _media(row: Row) -> str:
-    if not (text := next(filter(None, map(row.text, MEDIA)), "")) or text == "NA":
+    # BORIS writes "Not found" for an event that it cannot place in one of the files.
+    names = [text for text in map(row.text, MEDIA) if text not in ("", "NA", "Not found")]
+    if not (names := names or _played(row)):
         raise row.error("this BORIS export names no media file.")
-    return recording_name(text)
+    return names[0]
+
+
+def _played(row: Row) -> list[str]:
+    """The first player's files, from 'player #1:a.mp4;b.mp4|player #2:c.mp4'."""
+    found = re.match(r"player #1:([^|]+)", row.text("Source"))
+    return [name.strip() for name in found[1].split(";") if name.strip()] if found else []
 
 
 def _require_video_time(path: Path, rows: list[Row]) -> None:
     """BORIS's clock runs on through all of an observation's files, from its time offset."""
     files: dict[str, set[str]] = {}
     for row in rows:
-        files.setdefault(row.text("Observation id"), set()).add(_media(row))
+        names = map(recording_name, _played(row) or [_media(row)])
+        files.setdefault(row.text("Observation id"), set()).update(names)
         if row.text("Time offset (s)") and row.number("Time offset (s)", -1e9):
             raise row.error("the observation has a time offset. Set it to 0, and export again.")
-    text = path.read_text(encoding="utf-8-sig")
+    text = read_text(path)
     if re.search(r"^\W*Time offset \(s\)\W*[,;\t]\W*[0.,]*[1-9]", text, re.MULTILINE):
         raise ManetError(f"{path} has a time offset. Set it to 0 in BORIS, and export again.")
-    for names in files.values():
-        if len(names) > 1:
+    for own in files.values():
+        if len(own) > 1:
             raise ManetError(
-                f"{path}: one observation runs through {first_few(sorted(names))}, so its times "
+                f"{path}: one observation runs through {first_few(sorted(own))}, so its times "
                 "are not those within each video. Make an observation for each."
             )

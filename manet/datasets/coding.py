@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from manet.datasets.labels import class_index
-from manet.datasets.recordings import fps_of, who_of
+from manet.datasets.recordings import who_of
 from manet.datasets.table import Row, plain
 from manet.errors import did_you_mean
 from manet.tasks import Task
@@ -30,7 +30,7 @@ def read_bouts(rows: Iterable[Row], tasks: Mapping[str, Task], fps: float) -> li
     bouts = []
     for row in rows:
         who = who_of(row)
-        start, end = _frames(row, fps_of(row, fps))
+        start, end = _frames(row, row.fps() or fps)
         name = row.text("label")
         hidden = plain(name) == plain(NOT_VISIBLE)
         owners = [t for t in tasks.values() if hidden or plain(name) in map(plain, t.labels)]
@@ -56,13 +56,8 @@ def labels_at(frames: np.ndarray, bouts: Sequence[Bout], otherwise: int = UNCODE
 
 
 def _frames(row: Row, fps: float) -> tuple[int, int]:
-    if "start_frame" in row and "end_frame" in row:
-        start, end = row.integer("start_frame"), row.integer("end_frame")
-    elif "start" in row and "end" in row:
-        start, end = (round(row.seconds(column) * fps) for column in ("start", "end"))
-        end -= end > start  # The frame that begins at that time is no longer part of it.
-    else:
-        raise row.error("the table needs start and end in seconds, or start_frame and end_frame.")
-    if end < start:
-        raise row.error("the interval ends before it starts.")
-    return start, end
+    start, end, in_frames = row.interval()
+    if in_frames:
+        return int(start), int(end)
+    first, stop = round(start * fps), round(end * fps)
+    return first, max(stop - 1, first)  # The frame that begins at the end is not part of it.

@@ -12,7 +12,7 @@ from manet.datasets.sample import SPLITS, Sample, label_matrix, union
 from manet.errors import AbsentError, ManetError
 from manet.registry import READERS, build
 from manet.tasks import Task
-from manet.video.codec import probe
+from manet.video.probe import probe
 
 Config = Mapping[str, Any]
 Content = TypeVar("Content")

@@ -13,7 +13,8 @@ from manet.errors import AbsentError, ManetError, first_few
 from manet.parallel import parallel_map
 from manet.pose.track import Track, read_tracks
 from manet.video.cache import open_tube, tube_path, write_tubes
-from manet.video.codec import Numbered, VideoInfo, probe
+from manet.video.codec import Numbered
+from manet.video.probe import VideoInfo, probe
 from manet.video.tube import Tube, TubeSettings, follow
 
 LARGEST_BOX = 8  # Times the frame's longer side. Beyond that, the joints are not this video's.

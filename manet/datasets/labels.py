@@ -1,6 +1,7 @@
 """A table's cells as label vectors: 0, 1, a regression's value, or NaN for not labelled."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
 
@@ -17,6 +18,14 @@ def tasks_in(row: Row, tasks: Mapping[str, Task]) -> list[Task]:
             if column not in row:
                 hint = did_you_mean(plain(column), row.cells)
                 raise row.error(f"task {task.name} needs a column '{column}'.{hint}")
+    return found
+
+
+def labelled_tasks(table: Path, row: Row, tasks: Mapping[str, Task]) -> list[Task]:
+    """The same, for a table that must have some."""
+    if not (found := tasks_in(row, tasks)):
+        wanted = " or ".join(f"'{task.columns[0]}'" for task in tasks.values())
+        raise ManetError(f"{table} has no label columns, such as {wanted}.")
     return found
 
 

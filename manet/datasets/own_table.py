@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from unicodedata import normalize
 
-from manet.datasets.labels import read_labels, tasks_in
+from manet.datasets.labels import labelled_tasks, read_labels, tasks_in
 from manet.datasets.sample import SPLITS, Key, Reading, Sample
 from manet.datasets.table import Row, plain, read_table
 from manet.errors import ManetError, did_you_mean
+from manet.files import on_disk
 from manet.registry import READERS
 from manet.tasks import Task
 
@@ -45,11 +46,9 @@ class OwnTable:
                 raise row.error(f"split is '{row.text('split')}', not {' or '.join(SPLITS)}.")
         if not (rows := [r for r in rows if not self.by_split or plain(r.text("split")) == split]):
             return Reading()
-        found = tasks_in(rows[0], tasks)
-        if not found and split != "test":
-            wanted = " or ".join(f"'{task.columns[0]}'" for task in tasks.values())
-            raise ManetError(f"{path} has no label columns, such as {wanted}.")
-
+        found = (
+            tasks_in(rows[0], tasks) if split == "test" else labelled_tasks(path, rows[0], tasks)
+        )
         samples, notes = self.samples(rows, root, tasks), []
         if samples[0].joints is None:
             notes.append(f"{table}: there are no joints in {root}, so the whole frame is used.")
@@ -79,15 +78,15 @@ class OwnTable:
         joints = row.path("joints") if row.text("joints") else Path(video).with_suffix(".npy")
         return Sample(
             name=video,
-            video=root / "videos" / video,
+            video=on_disk(root / "videos" / video),
             origin=row.origin,
             group=row.text("group") or video,
             labels=read_labels(row, tasks, self.levels),
-            joints=root / "joints" / joints if has_joints else None,
+            joints=on_disk(root / "joints" / joints) if has_joints else None,
             person=person,
             start=start,
             end=end,
-            rate=row.number("fps", least=0.01) if row.text("fps") else None,
+            rate=row.fps(),
         )
 
 

@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from manet.datasets.labels import read_labels, tasks_in
+from manet.datasets.labels import labelled_tasks, read_labels
 from manet.datasets.sample import Reading, Sample
 from manet.datasets.table import Row, read_table
 from manet.errors import ManetError, first_few
+from manet.files import on_disk
 from manet.registry import READERS
 from manet.tasks import Task
 
@@ -47,7 +48,7 @@ class BySubject:
             name, person = who = who_of(row)
             if self.group in row and not row.text(self.group):
                 raise row.error(f"{self.group} is empty.")
-            group, fps = row.text(self.group) or name, fps_of(row, self.fps)
+            group, fps = row.text(self.group) or name, row.fps() or self.fps
             if who not in found:
                 found[who] = replace(
                     self.recording(root, name, row.origin, group, fps), person=person
@@ -66,9 +67,11 @@ class BySubject:
         return found
 
     def recording(self, root: Path, name: str, origin: str, group: str, fps: float) -> Sample:
-        videos = [root / "videos" / f"{name}{suffix}" for suffix in VIDEO_SUFFIXES]
+        videos = [on_disk(root / "videos" / f"{name}{suffix}") for suffix in VIDEO_SUFFIXES]
         video = next(filter(Path.is_file, videos), videos[0])
-        return Sample(name, video, origin, group, {}, root / "joints" / f"{name}.npy", rate=fps)
+        return Sample(
+            name, video, origin, group, {}, on_disk(root / "joints" / f"{name}.npy"), rate=fps
+        )
 
     def split_of(self, sample: Sample) -> str:
         if sample.group in self.val:
@@ -82,9 +85,7 @@ class Recordings(BySubject):
 
     def read(self, root: Path, split: str, tasks: Mapping[str, Task]) -> Reading:
         rows = read_table(root / self.table, ("recording",))
-        if not (found := tasks_in(rows[0], tasks)):
-            wanted = " or ".join(f"'{task.columns[0]}'" for task in tasks.values())
-            raise ManetError(f"{root / self.table} has no label columns, such as {wanted}.")
+        found = labelled_tasks(root / self.table, rows[0], tasks)
         people = self.people(root, rows)
         samples = [
             replace(
@@ -104,7 +105,3 @@ def who_of(row: Row) -> Who:
     name = Path(row.path("recording"))
     has_suffix = name.suffix.lower() in (".npy", *VIDEO_SUFFIXES)
     return (name.with_suffix("") if has_suffix else name).as_posix(), row.optional_integer("person")
-
-
-def fps_of(row: Row, default: float) -> float:
-    return row.number("fps", least=0.01) if row.text("fps") else default

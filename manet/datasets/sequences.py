@@ -29,8 +29,8 @@ class SequenceDataset(SampleDataset[np.ndarray]):
     """Views are (W, classes of all parts) float32, with rows of zeros after the recording's end.
 
     Args:
-        sequences: A first stage's sequences.csv, or a coder's intervals. A path that does not
-            exist as it is given is looked for under `root`.
+        sequences: A first stage's sequences.csv, or a coder's intervals. It is looked for under
+            `root`, then as it is given.
         parts: The first stage's labels, by task.
         step: The seconds that one label covers.
         length, stride: The paper's L and S, in steps. A length of None is the whole recording.

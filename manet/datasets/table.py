@@ -12,6 +12,7 @@ from pathlib import Path
 
 from manet.errors import ManetError, did_you_mean
 from manet.files import ESCAPED
+from manet.limits import require_table_size
 
 SEPARATORS = ",;\t|"
 
@@ -81,10 +82,29 @@ class Row:
     def optional_integer(self, column: str) -> int | None:
         return self.integer(column) if self.text(column) else None
 
+    def fps(self) -> float | None:
+        return self.number("fps", least=0.01) if self.text("fps") else None
+
+    def interval(self) -> tuple[float, float, bool]:
+        """Start and end in seconds, or else inclusive frames; and whether they are frames."""
+        start: float
+        end: float
+        if in_frames := not ("start" in self and "end" in self):
+            if not ("start_frame" in self and "end_frame" in self):
+                raise self.error(
+                    "the table needs start and end in seconds, or start_frame and end_frame."
+                )
+            start, end = self.integer("start_frame"), self.integer("end_frame")
+        else:
+            start, end = self.seconds("start"), self.seconds("end")
+        if end < start:
+            raise self.error("the interval ends before it starts.")
+        return start, end, in_frames
+
 
 def read_table(path: Path, required: Sequence[str]) -> list[Row]:
     """The rows under the header, which is the first line that names `required[0]`."""
-    text = _read_text(path)
+    text = read_text(path)
     candidates = _headers(path, text, required[0])
     if not candidates:
         raise ManetError(f"{path} has no header with a column '{required[0]}'.")
@@ -102,12 +122,12 @@ def read_table(path: Path, required: Sequence[str]) -> list[Row]:
 
 
 def has_column(path: Path, column: str) -> bool:
-    return bool(_headers(path, _read_text(path), column))
+    return bool(_headers(path, read_text(path), column))
 
 
 def read_headerless(path: Path, columns: Sequence[str], ignore_rest: bool = False) -> list[Row]:
     """The rows of a table whose columns are known by position."""
-    text = _read_text(path)
+    text = read_text(path)
     separator = max(SEPARATORS, key=lambda s: sum(len(c) for _, c in _split(path, text, s, 20)))
     # Titles have no number among their cells, and too few cells to be a header.
     lines = list(
@@ -123,7 +143,7 @@ def read_headerless(path: Path, columns: Sequence[str], ignore_rest: bool = Fals
 
 def read_matrix(path: Path) -> list[Row]:
     """The rows of a table of numbers alone, which spaces may separate too."""
-    text = _read_text(path)
+    text = read_text(path)
     last = next((line for line in reversed(text.splitlines()) if re.search(r"\d", line)), "")
     # A comma beside another separator is a decimal one.
     separator = next((s for s in ";\t|, " if s in last.strip()), ",")
@@ -154,8 +174,9 @@ def _headers(path: Path, text: str, column: str) -> list[tuple[int, int, str]]:
     ]
 
 
-def _read_text(path: Path) -> str:
+def read_text(path: Path) -> str:
     try:
+        require_table_size(path)
         return path.read_text(encoding="utf-8-sig")
     except FileNotFoundError:
         raise ManetError(f"{path} does not exist.") from None

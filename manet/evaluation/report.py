@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from manet.evaluation.intervals import FEWEST_GROUPS, Estimate, Interval
 from manet.evaluation.metrics import TaskResult
+from manet.tasks import notices_of
 
 SUFFIXES = ("", "_low", "_high")
 
@@ -49,7 +50,7 @@ def summary(results: list[TaskResult]) -> str:
 
 
 def notices(results: list[TaskResult]) -> list[str]:
-    return [f"{result.task.name}: {result.task.notice}" for result in results if result.task.notice]
+    return notices_of(result.task for result in results)
 
 
 def gaps(results: list[TaskResult]) -> list[str]:

@@ -46,7 +46,15 @@ class Estimator:
             _open(*pair, device) for pair in zip((rtmlib.YOLOX, rtmlib.RTMPose), model, strict=True)
         )
         self.pose.model_input_size = self.pose.model_input_size[::-1]  # It alone takes width first.
+        # An export without its own NMS gives all of COCO's classes, and rtmlib passes them on.
+        width = self.detector.session.get_outputs()[0].shape[-1]
+        self.all_classes = isinstance(width, int) and width > 5
+        self.detector.det_mode = "multiclass" if self.all_classes else "human"
         self.forget()
+
+    def _people(self, image: np.ndarray) -> np.ndarray:
+        found = self.detector(image)
+        return np.reshape(found[0][found[1] == 0] if self.all_classes else found, (-1, 4))
 
     def forget(self) -> None:
         """After a cut, the old boxes mean nothing."""
@@ -56,7 +64,7 @@ class Estimator:
         """(H, W, 3) RGB -> (people, 18, 3)."""
         if time >= self.due:
             # YOLOX was trained on BGR, and RTMPose on RGB; rtmlib converts for neither.
-            self.boxes = np.reshape(self.detector(np.ascontiguousarray(image[..., ::-1])), (-1, 4))
+            self.boxes = self._people(np.ascontiguousarray(image[..., ::-1]))
             self.due = time + DETECT_EVERY
         if not len(self.boxes):  # Given none, rtmlib would find somebody in the whole image.
             return np.empty((0, len(JOINTS), 3))

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from manet.errors import ManetError
+from manet.limits import PEOPLE_IN_FRAME
 from manet.pose.layouts import convert
 from manet.pose.skeleton import JOINTS
 from manet.pose.track import read_joints
@@ -29,6 +30,17 @@ def is_openpose_folder(path: Path) -> bool:
 
 
 def read_detections(path: Path, layout: str | None = None) -> Detections:
+    found = _read(path, layout)
+    frames, counts = np.unique(found.frames, return_counts=True)
+    if counts.max(initial=0) > PEOPLE_IN_FRAME:
+        raise ManetError(
+            f"{path} has {counts.max():,} people in frame {frames[counts.argmax()]}, over the "
+            f"limit of {PEOPLE_IN_FRAME}. Are its frame numbers right?"
+        )
+    return found
+
+
+def _read(path: Path, layout: str | None) -> Detections:
     if path.suffix.lower() == ".npy":
         frames, _, joints = read_joints(path)
         return Detections(frames, joints)

@@ -70,9 +70,10 @@ def read_tracks(path: Path, from_film_start: bool = False) -> dict[int, Track]:
     if from_film_start and len(frames):
         frames = frames - frames.min()
     seen = (joints[..., 2] > 0).any(axis=1)
+    order = np.flatnonzero(seen)[np.argsort(people[seen], kind="stable")]
+    ids, starts = np.unique(people[order], return_index=True)
     tracks = {}
-    for person in np.unique(people[seen]):
-        rows = np.flatnonzero(seen & (people == person))
+    for person, rows in zip(ids, np.split(order, starts[1:]), strict=False):
         own_frames, first = np.unique(frames[rows], return_index=True)
         tracks[int(person)] = Track(own_frames, joints[rows[first]])
     return tracks
@@ -116,7 +117,7 @@ def _read_table(path: Path) -> np.ndarray:
     try:
         with path.open("rb") as file:
             table = np.lib.format.read_array(file, allow_pickle=False)
-    except (OSError, ValueError) as error:
+    except (MemoryError, OSError, ValueError) as error:
         raise ManetError(f"{path} is not a readable .npy array: {error}.") from error
     if table.size == 0:
         return np.empty((0, COLUMNS))

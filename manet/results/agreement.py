@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from manet.coding.event import Event, person_of
+from manet.coding.event import Event, owners
 from manet.coding.tables import read_coding
 from manet.datasets.coding import HIDDEN, NOT_VISIBLE
 from manet.datasets.sample import Sample
@@ -37,9 +37,9 @@ def agreement(timeline: Path, coding: Path, fps: float | None, tiers: Sequence[s
     for row in rows:
         people.setdefault((row.text("recording"), row.text("person")), []).append(row)
     coded: dict[tuple[str, str], list[Event]] = {}
-    for event in truth:
-        there = [person for recording, person in people if recording == event.recording]
-        coded.setdefault((event.recording, person_of(event, truth, there)), []).append(event)
+    there = {name: [person for own, person in people if own == name] for name, _ in people}
+    for who, event in zip(owners(truth, there), truth, strict=True):
+        coded.setdefault(who, []).append(event)
     if uncoded := [f"{who[0]} (person {who[1]})" for who in people if who not in coded]:
         print(f"Not coded, so not scored: {first_few(uncoded)}. A `background` row adds one.")
 

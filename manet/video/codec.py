@@ -1,11 +1,12 @@
 """Decoding and encoding, with PyAV. Frames are numbered in the order they are shown, from 0."""
 
+import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from fractions import Fraction
-from itertools import cycle, islice
+from itertools import cycle
 from pathlib import Path
+from typing import NamedTuple
 
 import av
 import cv2
@@ -14,75 +15,73 @@ from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
 from manet.errors import AbsentError, ManetError
+from manet.limits import FRAME_SIDE
 
 # Settings for decoding fast from any frame, at a loss too small to see.
 X264 = {"crf": "17", "preset": "veryfast", "tune": "fastdecode,psnr", "g": "12", "bf": "0"}
+COVER = av.stream.Disposition.attached_pic
+NOT_VIDEO = re.compile(r"image2|\w+_pipe|tty")  # FFmpeg's names for these formats
 TICK = Fraction(1, 90_000)
 Numbered = tuple[int, np.ndarray]
 WriteFrame = Callable[[np.ndarray], None]
 
 
-@dataclass(frozen=True)
-class VideoInfo:
-    frames: int
-    width: int
-    height: int
-    rate: Fraction
-    pixel_aspect: float = 1.0  # the width of a pixel over its height, upright
+class Orientation(NamedTuple):
+    """How a phone or an editor asks for stored frames to be shown."""
+
+    sideways: bool = False
+    down: int = 1  # -1 reverses the rows, once they lie across
+    across: int = 1
+
+    @classmethod
+    def of(cls, frame: av.VideoFrame) -> "Orientation":
+        # `frame.rotation` would take a mirror image for a half turn.
+        if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
+            return cls()
+        a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()
+        sideways = abs(b) > abs(a)
+        return cls(sideways, *(-1 if x < 0 else 1 for x in ((b, c) if sideways else (d, a))))
+
+    def upright(self, image: np.ndarray) -> np.ndarray:
+        return (image.swapaxes(0, 1) if self.sideways else image)[:: self.down, :: self.across]
 
 
 @contextmanager
 def open_video(path: Path, **options: str) -> Iterator[tuple[InputContainer, av.VideoStream]]:
-    """A file and its first video stream. FFmpeg's errors in the block name the file."""
+    """A file and its first moving picture. FFmpeg's errors in the block name the file."""
     if not path.is_file():
         raise AbsentError(f"{path} does not exist.")
     try:
         # An absolute path, or FFmpeg takes what precedes a colon for a protocol.
         name = str(path.absolute())
         with av.open(name, container_options=options, metadata_errors="ignore") as container:
-            if not container.streams.video:
+            streams = [s for s in container.streams.video if not s.disposition & COVER]
+            if not streams:
                 raise ManetError(f"{path} has no video stream.")
-            for stream in container.streams.video:
+            if NOT_VIDEO.fullmatch(container.format.name):
+                raise ManetError(f"{path} is a picture or a text, not a video.")
+            if max(size := (streams[0].width, streams[0].height)) > FRAME_SIDE:
+                raise ManetError(
+                    f"{path} is {size[0]}×{size[1]}, over the limit of {FRAME_SIDE} pixels a side."
+                )
+            for stream in streams:
                 stream.codec_context.thread_count = 1  # Callers run a process per core.
-            yield container, container.streams.video[0]
+            yield container, streams[0]
     except av.FFmpegError as error:
         raise ManetError(f"{path} cannot be read as video: {error.strerror}.") from error
 
 
-def probe(path: Path) -> VideoInfo:
-    """Count the frames without decoding them; headers often have the number wrong."""
-    with open_video(path) as (container, stream):
-        frames = 0
-        for packet in container.demux(stream):
-            if packet.is_corrupt:
-                raise ManetError(f"{path} is damaged or cut off after {frames} frames.")
-            frames += packet.size > 0 and not packet.is_discard
-        if not frames:
-            raise ManetError(f"{path} has no frames.")
-        rate = stream.average_rate or stream.guessed_rate or Fraction(25)
-        aspect = float(stream.sample_aspect_ratio or 1)
-        if aspect != 1:  # Only a decoded frame says whether the video lies on its side.
-            container.seek(0)
-            sideways = any(round(f.rotation / 90) % 2 for f in islice(container.decode(stream), 1))
-            aspect = 1 / aspect if sideways else aspect
-        return VideoInfo(frames, stream.width, stream.height, rate.limit_denominator(1001), aspect)
-
-
 def decode(path: Path, wanted: Collection[int]) -> Iterator[Numbered]:
     """The wanted frames in order: their number and (H, W, 3) upright RGB."""
-    last, converter = max(wanted), VideoReformatter()
+    last, converter, turn = max(wanted), VideoReformatter(), None
     with open_video(path) as (container, stream):
         for number, frame in enumerate(container.decode(stream)):
             if number in wanted:
                 image = converter.reformat(frame, format="rgb24", threads=1).to_ndarray()
-                yield number, upright(image, frame)
+                yield number, (turn := turn or Orientation.of(frame)).upright(image)
             if number == last:
                 return
     raise ManetError(f"{path} is damaged: decoding ends before frame {last}.")
-
-
-def upright(image: np.ndarray, frame: av.VideoFrame) -> np.ndarray:
-    return np.rot90(image, round(frame.rotation / 90))
 
 
 @contextmanager

@@ -1,42 +1,38 @@
 """A video as it is shown: when each frame appears, upright, and in square pixels."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import av
 import cv2
 import numpy as np
 
 from manet.errors import ManetError
-from manet.video.codec import open_video, probe, upright
-
-LONGEST = 24 * 3600  # seconds
+from manet.limits import FPS, HOURS
+from manet.video.codec import Orientation, decode, open_video
+from manet.video.probe import probe
 
 
 @dataclass(frozen=True)
 class Playback:
     times: np.ndarray  # (frames + 1,) seconds from the first frame; the last is the end
     pixel_aspect: float = 1.0  # the width of a pixel over its height, upright
+    start: float = 0.0  # the first frame's time on the file's own clock
 
     @classmethod
     def steady(cls, frames: int, fps: float, pixel_aspect: float = 1.0) -> "Playback":
-        if not 0 < fps <= 1000 or frames / fps > LONGEST:
-            raise ManetError(
-                f"{frames:,} frames at {fps:g} fps are beyond the limits of 24 hours and 1,000 fps."
-            )
+        _require_within_limits(frames, fps)
         return cls(np.arange(frames + 1) / fps, pixel_aspect)
 
     @classmethod
     def of(cls, path: Path) -> "Playback":
         info = probe(path)
-        with open_video(path) as (container, stream):
-            packets = (p for p in container.demux(stream) if p.size and not p.is_discard)
-            stamps = [packet.pts for packet in packets]
-            tick = float(stream.time_base or 0)
-        if None in stamps or len(set(stamps)) < max(len(stamps), 2):  # A raw stream has none.
+        if info.times is None or info.frames < 2:
             return cls.steady(info.frames, float(info.rate), info.pixel_aspect)
-        times = np.sort(np.array(stamps)) * tick
-        end = times[-1] + np.median(np.diff(times))
-        return cls(np.append(times, end) - times[0], info.pixel_aspect)
+        times = np.append(info.times, info.times[-1] + np.median(np.diff(info.times)))
+        _require_within_limits(info.frames, info.frames / (times[-1] - times[0]))
+        return cls(times - times[0], info.pixel_aspect, times[0])
 
     @property
     def frames(self) -> int:
@@ -54,16 +50,26 @@ class Playback:
         height, width, _ = image.shape
         return cv2.resize(image, (round(width * self.pixel_aspect), height))
 
+    def still(self, path: Path, number: int) -> np.ndarray:
+        """The upright frame, without decoding all that comes before."""
+        # In some formats, a seek lands after the key frame that it was meant to find.
+        for lead in (0, 2, 20):
+            with open_video(path) as (container, stream):
+                tick = stream.time_base or 1
+                target = round((self.start + self.times[number]) / tick)
+                with suppress(av.FFmpegError):  # A raw stream cannot seek.
+                    container.seek(target - round(lead / tick), stream=stream)
+                    later = (
+                        f for f in container.decode(stream) if f.pts is None or f.pts >= target
+                    )
+                    if (frame := next(later, None)) and frame.pts == target:
+                        return Orientation.of(frame).upright(frame.to_ndarray(format="rgb24"))
+        return next(decode(path, {number}))[1]
 
-def still(path: Path, seconds: float) -> np.ndarray:
-    """The upright frame at about that time, without decoding all that comes before."""
-    with open_video(path) as (container, stream):
-        target = (stream.start_time or 0) + round(seconds / (stream.time_base or 1))
-        container.seek(target, stream=stream)
-        frame = None
-        for frame in container.decode(stream):
-            if (frame.pts or 0) >= target:
-                break
-    if frame is None:
-        raise ManetError(f"{path} has no frame at {seconds:.1f} s.")
-    return upright(frame.to_ndarray(format="rgb24"), frame)
+
+def _require_within_limits(frames: int, fps: float) -> None:
+    if not 0 < round(fps, 3) <= FPS or frames / fps > HOURS * 3600:
+        raise ManetError(
+            f"{frames:,} frames at {fps:g} fps are beyond the limits of {HOURS} hours and "
+            f"{FPS:,} fps."
+        )
