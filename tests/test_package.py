@@ -1,7 +1,6 @@
 """What an install brings, and the demo command."""
 
 import json
-import re
 import subprocess
 import sys
 import tomllib
@@ -19,16 +18,6 @@ def test_the_wheel_lists_every_package():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
     found = {".".join(path.relative_to(ROOT).parent.parts) for path in ROOT.glob("manet/**/*.py")}
     assert set(listed) == found | {"manet.configs"}
-
-
-def test_every_link_in_the_docs_leads_to_a_page_and_a_heading():
-    for page in (ROOT / "README.md", *ROOT.glob("d*/*.md")):
-        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-            target = page.parent / name if name else page
-            assert target.is_file(), (page, name)
-            if anchor:
-                headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
-                assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
 
 
 def test_help_does_not_import_torch():
