@@ -144,3 +144,9 @@ def test_seconds_go_before_frames_in_both_uses_of_an_interval_table(tmp_path):
     tasks = {"arm": Task("arm", "single_label", ["wave"])}
     (bout,) = read_bouts(read_table(path, ["recording"]), tasks, fps=10)
     assert (bout.start, bout.end) == (10, 19)
+
+
+def test_an_id_with_a_point_and_a_subject_in_capitals_are_the_same_person(tmp_path):
+    table = "recording,person,subject,start,end,label\na,1,anna,0,1,x\na,1.0,ANNA,2,3,x"
+    (path := tmp_path / "c.csv").write_text(table)
+    assert {(event.person, event.subject) for event in read_coding(path)} == {("1", "anna")}

@@ -5,6 +5,7 @@ import pytest
 from helpers import counting_video, own_dataset, write_joints
 
 from manet import ManetError
+from manet.datasets.recordings import Recordings
 from manet.tasks import Task
 
 CLEAN = "video,group,happy,sad\nin/é a.mp4,x,0.9,0.5\nin/é a.mp4,y,,1\n"
@@ -105,3 +106,10 @@ def test_an_accent_is_found_however_the_table_and_the_disk_spell_it(on_disk, in_
     counting_video(tmp_path / f"videos/Ren{on_disk} 1/a.mp4")
     data = own_dataset(tmp_path, f"video,happy,sad\nRen{in_table} 1\\a.mp4,1,0\n")
     assert (len(data), data.faults) == (1, [])
+
+
+def test_a_subject_in_another_letter_case_stays_in_their_own_split(tmp_path):
+    (tmp_path / "t.csv").write_text("recording,subject,action\na,Anna,run\nb,anna,run\nc,ben,run")
+    reader = Recordings("t.csv", fps=30, val=["ANNA"])
+    assert [s.name for s in reader.read(tmp_path, "train", ACTION).samples] == ["c"]
+    assert [s.group for s in reader.read(tmp_path, "val", ACTION).samples] == ["Anna"] * 2

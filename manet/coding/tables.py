@@ -6,7 +6,7 @@ from pathlib import Path, PureWindowsPath
 
 from manet.coding.elan import read_eaf
 from manet.coding.event import Event, recording_name
-from manet.datasets.table import Row, has_column, plain, read_table, read_text
+from manet.datasets.table import Row, has_column, plain, read_table, read_text, spelt_alike
 from manet.errors import ManetError, first_few
 
 MEDIA = ("Media file name", "Media file path", "Media file")
@@ -27,7 +27,7 @@ def read_coding(path: Path, tiers: Sequence[str] = ()) -> list[Event]:
         _require_distinct(rows, _media)
     else:
         rows = read_table(path, ("recording", "label"))
-        events = [_own(row) for row in rows]
+        events = list(map(_own, rows, spelt_alike(rows, "subject")))
         _require_distinct(rows, lambda row: row.text("recording"))
     for event in events:
         if event.end < event.start:
@@ -44,17 +44,13 @@ def _require_distinct(rows: list[Row], file_of: Callable[[Row], str]) -> None:
             raise row.error(f"{name} is in {folders[name]} too. Give each recording its own name.")
 
 
-def _own(row: Row) -> Event:
+def _own(row: Row, subject: str) -> Event:
     if not (label := row.text("label")):
         raise row.error("label is empty.")
     start, end, in_frames = row.interval()
-    name, (person, part, subject) = (
-        row.path("recording"),
-        map(row.text, ("person", "part", "subject")),
-    )
-    return Event(
-        recording_name(name), label, start, end, row.origin, person, part, subject, in_frames
-    )
+    name, part = recording_name(row.path("recording")), row.text("part")
+    person = re.sub(r"^(\d+)[.,]0+$", r"\1", row.text("person"))  # pandas writes the id 1 as 1.0.
+    return Event(name, label, start, end, row.origin, person, part, subject, in_frames)
 
 
 def _boris(path: Path, rows: list[Row]) -> list[Event]:

@@ -6,7 +6,7 @@ from unicodedata import normalize
 
 from manet.datasets.labels import labelled_tasks, read_labels, tasks_in
 from manet.datasets.sample import SPLITS, Key, Reading, Sample
-from manet.datasets.table import Row, plain, read_table
+from manet.datasets.table import Row, plain, read_table, spelt_alike
 from manet.errors import ManetError, did_you_mean
 from manet.files import on_disk
 from manet.registry import READERS
@@ -69,9 +69,12 @@ class OwnTable:
     def samples(self, rows: list[Row], root: Path, tasks: Mapping[str, Task]) -> list[Sample]:
         found = tasks_in(rows[0], tasks)
         has_joints = (root / "joints").is_dir() or any(row.text("joints") for row in rows)
-        return [self._sample(root, row, found, has_joints) for row in rows]
+        pairs = zip(rows, spelt_alike(rows, "group"), strict=True)
+        return [self._sample(root, row, group, found, has_joints) for row, group in pairs]
 
-    def _sample(self, root: Path, row: Row, tasks: list[Task], has_joints: bool) -> Sample:
+    def _sample(
+        self, root: Path, row: Row, group: str, tasks: list[Task], has_joints: bool
+    ) -> Sample:
         video, (_, person, start, end) = row.path("video"), key_of(row)
         if not Path(video).name:
             raise row.error(f"'{video}' is not the name of a video.")
@@ -80,7 +83,7 @@ class OwnTable:
             name=video,
             video=on_disk(root / "videos" / video),
             origin=row.origin,
-            group=row.text("group") or video,
+            group=group or video,
             labels=read_labels(row, tasks, self.levels),
             joints=on_disk(root / "joints" / joints) if has_joints else None,
             person=person,

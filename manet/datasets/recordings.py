@@ -6,7 +6,7 @@ from pathlib import Path
 
 from manet.datasets.labels import labelled_tasks, read_labels
 from manet.datasets.sample import Reading, Sample
-from manet.datasets.table import Row, read_table
+from manet.datasets.table import Row, read_table, spelt_alike
 from manet.errors import ManetError, first_few
 from manet.files import on_disk
 from manet.registry import READERS
@@ -37,18 +37,18 @@ class BySubject:
             raise ManetError("dataset.sources: fps must be above 0.")
         self.table, self.fps, self.group = table, fps, group
         self.val, self.held_out = (
-            {str(name) for name in ([names] if isinstance(names, str | int) else names)}
+            {str(name).casefold() for name in ([names] if isinstance(names, str | int) else names)}
             for names in (val, held_out)
         )
 
     def people(self, root: Path, rows: list[Row]) -> dict[Who, Sample]:
         """Each person in each recording that the rows name, without labels."""
         found: dict[Who, Sample] = {}
-        for row in rows:
+        for row, subject in zip(rows, spelt_alike(rows, self.group), strict=True):
             name, person = who = who_of(row)
-            if self.group in row and not row.text(self.group):
+            if self.group in row and not subject:
                 raise row.error(f"{self.group} is empty.")
-            group, fps = row.text(self.group) or name, row.fps() or self.fps
+            group, fps = subject or name, row.fps() or self.fps
             if who not in found:
                 found[who] = replace(
                     self.recording(root, name, row.origin, group, fps), person=person
@@ -59,7 +59,7 @@ class BySubject:
                     f"{found[who].rate:g} fps further up."
                 )
         groups = sorted({sample.group for sample in found.values()})
-        if unknown := sorted((self.val | self.held_out) - set(groups)):
+        if unknown := sorted((self.val | self.held_out) - set(map(str.casefold, groups))):
             raise ManetError(
                 f"{root / self.table} has no {self.group} {first_few(unknown)}, which the config "
                 f"keeps from training. It has {first_few(groups, 12)}."
@@ -74,9 +74,9 @@ class BySubject:
         )
 
     def split_of(self, sample: Sample) -> str:
-        if sample.group in self.val:
+        if sample.group.casefold() in self.val:
             return "val"
-        return "test" if sample.group in self.held_out else "train"
+        return "test" if sample.group.casefold() in self.held_out else "train"
 
 
 @READERS.register_module()

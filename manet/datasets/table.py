@@ -121,6 +121,12 @@ def read_table(path: Path, required: Sequence[str]) -> list[Row]:
     return _rows(path, lines, names, least=max(i for i, name in enumerate(header) if name) + 1)
 
 
+def spelt_alike(rows: Sequence[Row], column: str) -> list[str]:
+    """Each row's name as it was first spelt, so that 'Anna' and 'anna' are one subject."""
+    first: dict[str, str] = {}
+    return [first.setdefault((name := row.text(column)).casefold(), name) for row in rows]
+
+
 def has_column(path: Path, column: str) -> bool:
     return bool(_headers(path, read_text(path), column))
 
