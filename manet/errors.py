@@ -34,7 +34,7 @@ def config_mistakes(built: Any) -> Iterator[None]:
     try:
         yield
     except TypeError as error:
-        if "__init__()" not in str(error):
+        if not re.search(r"__init__\(\)|\(\) takes no arguments", str(error)):
             raise
         unknown = re.search(r"unexpected keyword argument '(\w+)'", str(error))
         if not unknown:

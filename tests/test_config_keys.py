@@ -6,6 +6,7 @@ import manet
 from manet import ManetError
 from manet.engine.config import load_config
 
+RULES = "optim_wrapper.paramwise_cfg.custom_keys"
 KEYS = """
 auto_scale_lr.enable dataset.crop.flip dataset.frames.test_views dataset.sources
 dataset.sources.1.hold_out_bold dataset.tube.margin default_hooks.logger
@@ -32,6 +33,10 @@ def test_a_misspelt_option(key, synthetic, tmp_path):
         ("demo", {"model.tasks.emotoin.labels": ["a"]}, "Did you mean 'emotion'"),
         ("demo", {"default_hooks.loger.interval": 5}, "Did you mean 'logger'"),
         ("demo", {"optim_wrapper.optimizer.type": "AdamV"}, "Did you mean 'Adam"),
+        ("demo", {RULES: dict(bakbone=dict(lr_mult=0))}, "Did you mean 'backbone'"),
+        ("demo", {"custom_hooks": [dict(type="EMAHook")]}, "Remove EMAHook"),
+        ("demo", {"dataset.sources.0.foo": 1}, "takes no arguments"),
+        ("demo", {"train_cfg.type": "FitLoop"}, "No run reads train_cfg"),
         ("demo", {"param_scheduler.7.end": 5}, "do not fit"),
         ("demo", {"model.tasks.lma.labels.0": "sink"}, "do not fit"),
         ("body_language/stage1", {"dataset.sources.0.exampels": 3}, "Did you mean 'examples'"),
@@ -46,3 +51,12 @@ def test_replacing_what_is_not_there_leaves_no_mark():
     loss = {"_delete_": True, "type": "MaskedBCELoss"}
     cfg = load_config("demo", {"model.heads.lma.loss": loss})
     assert cfg.model.heads.lma.loss == {"type": "MaskedBCELoss"}
+
+
+def test_a_variable_that_looks_like_a_setting_must_be_that_setting(tmp_path):
+    base = f"_base_ = {load_config('demo').filename!r}\nmax_epochs = 3\n"
+    (path := tmp_path / "mine.py").write_text(base)
+    with pytest.raises(ManetError, match=r"Use train_cfg\.max_epochs"):
+        load_config(path)
+    path.write_text(base + "train_cfg = dict(max_epochs=max_epochs)")
+    assert load_config(path, {"train_cfg.max_epochs": 5}).train_cfg.max_epochs == 5

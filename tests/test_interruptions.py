@@ -150,15 +150,39 @@ def test_a_full_disk_is_named_and_keeps_the_last_checkpoint(unbroken, synthetic,
     assert not list(tmp_path.glob("*.partial"))
 
 
-def test_a_work_dir_takes_one_run_at_a_time(synthetic, tmp_path, monkeypatch):
-    monkeypatch.setattr(work_dir, "PATIENCE", 0)
-    with work_dir.claimed(tmp_path), pytest.raises(ManetError, match="Another run"):
-        manet.train("demo", data_root=synthetic, work_dir=tmp_path)
+def test_a_work_dir_takes_one_run_at_a_time(unbroken, synthetic, tmp_path):
+    with work_dir.claimed(tmp_path):
+        assert status(start(synthetic, tmp_path, unbroken / "cache")) == 1
+    assert [path.name for path in tmp_path.iterdir()] == [".lock"]
 
 
 def test_resuming_without_an_ablations_options_is_refused(unbroken, synthetic):
     with pytest.raises(ManetError, match=r"drop_path_rate is 0\.3 there, and 0\.0"):
         manet.train("demo", data_root=synthetic, work_dir=unbroken / "a", resume=True)
+
+
+def test_a_resumed_run_keeps_its_rate_unless_told_and_records_a_change(synthetic, tmp_path):
+    def train(config, options):
+        brief = {
+            "train_cfg.max_epochs": 1,
+            "train_dataloader.num_workers": 0,
+            "val_dataloader": None,
+        }
+        where = dict(data_root=synthetic, work_dir=tmp_path, resume=True)
+        manet.train(config, cfg_options=brief | options, **where)
+
+    rate, saved = "optim_wrapper.optimizer.lr", tmp_path / "config.py"
+    saved.write_text("mine = True")
+    with pytest.raises(ManetError, match="not a run's own"):
+        train("demo", {})
+    saved.unlink()
+    train("demo", {rate: 1e-5})
+    with pytest.raises(ManetError, match=r"lr is 1e-05 there, and 0\.002"):
+        train("demo", {})
+    with pytest.raises(ManetError, match="type is AdamW there, and SGD"):
+        train(saved, {"optim_wrapper.optimizer.type": "SGD"})
+    train(saved, {rate: 3e-5})
+    assert "'lr': 3e-05" in saved.read_text()
 
 
 def test_a_config_that_lists_the_heads_in_another_order_resumes_alike(synthetic, tmp_path):

@@ -25,6 +25,22 @@ def test_help_does_not_import_torch():
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
+def test_a_command_that_does_not_train_imports_all_that_it_needs(synthetic, tmp_path):
+    arguments = [
+        "cache",
+        "demo",
+        "--data-root",
+        synthetic,
+        "--cache-dir",
+        "cache",
+        "--split",
+        "test",
+    ]
+    program = "import sys, manet.cli; sys.exit(manet.cli.main())"
+    printed = subprocess.check_output([sys.executable, "-c", program, *arguments], cwd=tmp_path)
+    assert b"samples in 1 groups" in printed
+
+
 def test_the_demo_runs_from_any_folder_and_reuses_its_work(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(demo, "generate", partial(generate, clips=20))
     monkeypatch.setattr(demo, "train", partial(demo.train, cfg_options={"train_cfg.max_epochs": 1}))

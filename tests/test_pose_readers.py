@@ -200,8 +200,8 @@ def test_a_bad_interval_is_named(row, message, coded):
 
 
 def test_a_subject_that_is_not_there_is_not_silently_trained_on(coded):
-    with pytest.raises(ManetError, match="no subject B"):
-        coded("recording,start,end,label\nb,0,1,clap", val=["B"])
+    with pytest.raises(ManetError, match="no subject bb"):
+        coded("recording,start,end,label\nb,0,1,clap", val=["bb"])
 
 
 def test_a_window_lasts_as_long_at_any_frame_rate(tmp_path):

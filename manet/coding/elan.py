@@ -30,7 +30,11 @@ def read_eaf(path: Path, tiers: Sequence[str] = ()) -> list[Event]:
         root.iter("MEDIA_DESCRIPTOR"), key=lambda m: "video" not in m.get("MIME_TYPE", "")
     )
     video = media[0].attrib if media and "audio" not in media[0].get("MIME_TYPE", "") else {}
-    name = recording_name(unquote(video.get("MEDIA_URL", ""))) or path.stem
+    url = video.get("MEDIA_URL", "")  # ELAN and manet write it plainly, and other tools encode it.
+    name = recording_name(
+        url if root.get("AUTHOR") == "manet" and path.stem in url else unquote(url)
+    )
+    name = name or path.stem
     slots = {slot.get("TIME_SLOT_ID"): slot.get("TIME_VALUE") for slot in root.iter("TIME_SLOT")}
     annotations = {own.get("ANNOTATION_ID"): own for own in root.iterfind("TIER/ANNOTATION/*")}
     events = []

@@ -28,7 +28,7 @@ FREE_TO_DIFFER = {
     "bridge_loss", "columns", "drop_path_rate", "dropout", "frozen_stages", "loss", "loss_weight",
     "frozen", "norm_eval", "notice", "precision", "with_cp",
 }  # fmt: skip
-FREE_TO_RESUME = {"columns", "notice", "precision", "with_cp"}
+FREE_TO_RESUME = {"accumulative_counts", "columns", "notice", "precision", "with_cp"}
 ONE_PHASE_ONLY = {
     "area",
     "aspect",
@@ -94,15 +94,19 @@ class Checkpoint:
         stored, given = ({"dataset": own} for own in inputs)
         self._require_same(stored, given, "was trained on other inputs", changed)
 
-    def require_same_training(
-        self, model: Mapping[str, Any], dataset: Mapping[str, Any], changed: Collection[str]
-    ) -> None:
+    def require_same_training(self, cfg: Any, changed: Collection[str]) -> None:
         """Resuming without the run's --cfg-options would turn an ablation into something else."""
-        stored, given = (
-            _without({"model": own, "dataset": inputs}, FREE_TO_RESUME)
-            for own, inputs in ((self.spec["model"], self.inputs), (model, inputs_of(dataset)))
-        )
+        there = {"model": self.spec["model"], "dataset": self.inputs}
+        here = {"model": cfg.model, "dataset": inputs_of(cfg.dataset)}
+        for key, value in recipe_of(cfg).items() if "recipe" in self.spec else ():
+            there[key], here[key] = self.spec["recipe"].get(key), value
+        stored, given = (_without(own, FREE_TO_RESUME) for own in (there, here))
         self._require_same(stored, given, "was trained otherwise", changed)
+        kinds = (
+            {k: v for k, v in _leaves(own) if k.endswith("optimizer.type")}
+            for own in (stored, given)
+        )
+        self._require_same(next(kinds), next(kinds), "has another optimiser", changed=())
 
     @property
     def inputs(self) -> dict[str, Any]:
@@ -173,6 +177,12 @@ def inputs_of(dataset: Mapping[str, Any]) -> dict[str, Any]:
     """What a model sees of its data, as opposed to where that data is."""
     where = ("root", "sources", "cache", "cache_dir", "sequences")
     return {key: value for key, value in dataset.items() if key not in where}
+
+
+def recipe_of(cfg: Any) -> dict[str, Any]:
+    """What else makes a run the experiment that it is, as plain data."""
+    recipe = {"dataset.sources": cfg.dataset.sources, "optim_wrapper": cfg.get("optim_wrapper")}
+    return json.loads(json.dumps(recipe, default=str))
 
 
 def _essentials(model: Mapping[str, Any]) -> dict[str, Any]:

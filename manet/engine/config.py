@@ -11,7 +11,7 @@ from mmengine.config import Config
 from mmengine.utils import import_modules_from_strings
 
 import manet
-from manet.engine.keys import OPTIONAL, REQUIRED, refuse_unread_keys
+from manet.engine.keys import OPTIONAL, REQUIRED, check_top_level, refuse_unread_keys, require_known
 from manet.errors import ManetError, did_you_mean
 from manet.files import atomic
 from manet.tasks import Task, active_tasks
@@ -31,6 +31,7 @@ def load_config(
         cfg = Config.fromfile(path, lazy_import=False, import_custom_modules=False)
     except Exception as error:  # A config is a program, and can raise anything.
         raise ManetError(f"{path} cannot be read: {type(error).__name__}: {error}") from error
+    check_top_level(cfg)
     if missing := [key for key in REQUIRED if key not in cfg]:
         raise ManetError(f"{path} defines no `{missing[0]}`.")
     options = deepcopy(dict(cfg_options or {}))  # mmengine takes `_delete_` out of what it merges.
@@ -46,6 +47,9 @@ def load_config(
     except (AttributeError, IndexError, KeyError, TypeError) as error:
         raise ManetError(f"--cfg-options do not fit {path}: {error}") from error
     _drop_delete_marks(cfg._cfg_dict)
+    for key in ("default_hooks", "env_cfg", "randomness"):
+        if key in cfg and cfg[key] is None:
+            cfg[key] = {}
     _import_custom_modules(cfg)
     refuse_unread_keys(cfg)
     cfg.setdefault("work_dir", str(Path("work_dirs", path.stem)))
@@ -70,6 +74,7 @@ def _import_custom_modules(cfg: Config) -> None:
         cfg.setdefault("config_folder", str(Path(cfg.filename).resolve().parent)),
     )
     sys.path += [folder for folder in folders if folder not in sys.path]
+    require_known("custom_imports", custom, ("imports", "allow_failed_imports"))
     try:
         import_modules_from_strings(**custom)
     except ImportError as error:
@@ -81,9 +86,9 @@ def _import_custom_modules(cfg: Config) -> None:
 
 def write_config(cfg: Config, path: Path) -> None:
     """mmengine's own text sorts the keys, and the order of the heads is part of a run."""
-    entries = (
-        f"{key} = {pformat(value, sort_dicts=False)}\n" for key, value in cfg.to_dict().items()
-    )
+    # The config's own variables have done their work, and may no longer agree with the options.
+    kept = {k: v for k, v in cfg.to_dict().items() if k in (*REQUIRED, *OPTIONAL, "config_folder")}
+    entries = (f"{key} = {pformat(value, sort_dicts=False)}\n" for key, value in kept.items())
     with atomic(path) as scratch:
         scratch.write_text("\n".join(entries), encoding="utf-8")
 

@@ -10,6 +10,7 @@ from mmengine.runner import EpochBasedTrainLoop, Runner
 from torch.utils.data import DataLoader
 
 from manet.engine.descent import DescentLoop
+from manet.engine.keys import require_known_weights
 from manet.errors import ManetError
 from manet.models.heads.fitted import Examples
 from manet.registry import LOOPS
@@ -73,6 +74,7 @@ def schedule(cfg: Mapping[str, Any], model: Any) -> dict[str, Any]:
         return {"train_cfg": {**loop, "type": LOOPS.get(loop["type"])}, "optim_wrapper": idle}
     if any(fitted) or any(hasattr(part, "fit") for part in model.backbone.modules()):
         raise ManetError("Exemplars, SVMs and codebooks need train_cfg=dict(type='FitLoop').")
-    if not loop.pop("by_epoch", False):
+    require_known_weights(cfg, [name for name, _ in model.named_parameters()])
+    if not loop.pop("by_epoch", False) or loop.get("type") not in (None, "EpochBasedTrainLoop"):
         raise ManetError("Set train_cfg=dict(by_epoch=True, max_epochs=N): runs save by epoch.")
     return {"train_cfg": {**loop, "type": DescentLoop}} | {key: cfg.get(key) for key in DESCENT}

@@ -13,7 +13,7 @@ from mmengine.hooks import SyncBuffersHook
 
 from manet.datasets.sequences import SequenceDataset
 from manet.engine.assemble import build_loader, build_parts, build_runner
-from manet.engine.checkpoint import Checkpoint, inputs_of, storable
+from manet.engine.checkpoint import Checkpoint, inputs_of, recipe_of, storable
 from manet.engine.config import PathLike, load_config, write_config
 from manet.engine.fit import schedule
 from manet.engine.hooks import FiniteLossHook, SaveHook
@@ -21,7 +21,7 @@ from manet.engine.launch import launched
 from manet.engine.prepare import training_splits
 from manet.engine.scoring import TaskMetrics
 from manet.engine.stopping import StopHook
-from manet.engine.work_dir import LAST, claimed, run_to_resume
+from manet.engine.work_dir import CONFIG, LAST, claimed, run_to_resume, takes_record
 from manet.errors import ManetError, plain_errors
 from manet.results.runs import SCORES, source_of
 
@@ -44,9 +44,9 @@ def train(
     folder = Path(cfg.work_dir)
     with launched(cfg, launcher, device) as place, claimed(folder):
         start = run_to_resume(folder, resume)
-        resume = bool(start)
+        resume, recorded = bool(start), takes_record(folder, Path(cfg.filename))
         if start:
-            start.require_same_training(cfg.model, cfg.dataset, changed=cfg_options or ())
+            start.require_same_training(cfg, changed=cfg_options or ())
         cfg.merge_from_dict({"randomness.seed": _from_rank_0(_seed(cfg, seed, start))})
         if cfg.get("load_from") and not resume:
             start = Checkpoint.read(cfg.load_from)
@@ -63,6 +63,7 @@ def train(
         spec = {
             "model": storable(cfg.model),
             "preprocessing": inputs_of(cfg.dataset),
+            "recipe": recipe_of(cfg),
             "bouts": cfg.get("bouts"),
             "step": next(
                 (own["step"] for own in cfg.dataset.sources if own and "step" in own), None
@@ -73,8 +74,8 @@ def train(
         save = SaveHook(spec, _first_stage(parts.datasets["train"]))
         for hook in (FiniteLossHook(), SyncBuffersHook(), save, stop := StopHook(save)):
             runner.register_hook(hook)
-        if is_main_process() and Path(cfg.filename).resolve() != (folder / "config.py").resolve():
-            write_config(cfg, folder / "config.py")
+        if is_main_process() and recorded:
+            write_config(cfg, folder / CONFIG)
         with plain_errors(), stop.listening():
             runner.train()
         runner.visualizer.close()

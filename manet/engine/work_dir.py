@@ -1,10 +1,11 @@
 """A work dir belongs to one run."""
 
+import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import IO
 
-from filelock import FileLock, Timeout
 from mmengine.dist import is_main_process
 
 from manet.engine.checkpoint import Checkpoint
@@ -12,8 +13,7 @@ from manet.engine.launch import in_turns
 from manet.errors import ManetError
 from manet.files import remove_scratch
 
-LAST, BEST = "last.pth", "best.pth"
-PATIENCE = 8  # Seconds. The loader workers of a killed run hold its lock for up to 5.
+LAST, BEST, CONFIG = "last.pth", "best.pth", "config.py"
 
 
 @contextmanager
@@ -24,18 +24,26 @@ def claimed(folder: Path) -> Iterator[None]:
         if not is_main_process():
             return
         folder.mkdir(parents=True, exist_ok=True)
-        try:
-            with suppress(NotImplementedError):  # Some cluster file systems have no locks.
-                held.enter_context(FileLock(folder / ".lock", PATIENCE))
-        except Timeout:
-            raise ManetError(
-                f"Another run is training in {folder}. Choose another --work-dir."
-            ) from None
+        if not _locked(held.enter_context((folder / ".lock").open("a"))):
+            raise ManetError(f"Another run is training in {folder}. Choose another --work-dir.")
         remove_scratch(folder)
 
     with ExitStack() as held:
         in_turns(claim)
         yield
+
+
+def _locked(file: IO[str]) -> bool:
+    """Whether the lock is ours. This kind ends with the process, and no worker inherits it."""
+    if sys.platform == "win32":
+        return True
+    import fcntl
+
+    try:
+        fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:  # Any other error is of a cluster's file system that has no locks.
+        return not isinstance(error, BlockingIOError | PermissionError)
+    return True
 
 
 def run_to_resume(folder: Path, resume: bool) -> Checkpoint | None:
@@ -45,3 +53,16 @@ def run_to_resume(folder: Path, resume: bool) -> Checkpoint | None:
         way_out = "Choose" if resume else "Continue it with --resume, or choose"
         raise ManetError(f"{folder} holds a run already. {way_out} another --work-dir.")
     return None
+
+
+def takes_record(folder: Path, source: Path) -> bool:
+    """Whether the config as it runs may be written. One that somebody wrote is never replaced."""
+    if not (path := folder / CONFIG).exists():
+        return True
+    text = path.read_bytes()
+    ours = b"\nwork_dir = " in text and b"_base_ =" not in text
+    if path.resolve() == source.resolve():
+        return ours and b"#" not in text  # A comment would be lost.
+    if not ours:
+        raise ManetError(f"{path} is not a run's own record. Move it, or take another --work-dir.")
+    return True

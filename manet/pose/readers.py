@@ -11,7 +11,7 @@ from manet.errors import ManetError
 from manet.limits import PEOPLE_IN_FRAME
 from manet.pose.layouts import convert
 from manet.pose.skeleton import JOINTS
-from manet.pose.track import read_joints
+from manet.pose.track import read_joints, require_pixels
 
 Found = list[tuple[int, Any]]  # a frame and (J, 3) joints
 
@@ -54,8 +54,7 @@ def _read(path: Path, layout: str | None) -> Detections:
         if not found:
             return Detections(np.empty(0, int), np.empty((0, len(JOINTS), 3)))
         joints = convert(np.array([joints for _, joints in found], float), layout or names)
-        if joints[..., 2].any() and np.abs(joints[..., :2]).max() <= 2:
-            raise ManetError("it holds fractions of the frame; joints must be in pixels.")
+        require_pixels(joints, "it")
         return Detections(np.array([frame for frame, _ in found], int), joints)
     except ManetError as error:
         raise ManetError(f"{path}: {error}") from error

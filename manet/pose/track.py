@@ -89,9 +89,13 @@ def read_joints(path: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         .astype(np.result_type(table, np.float32), copy=False)
     )
     joints[~np.isfinite(joints).all(axis=2)] = 0
-    if joints[..., 2].any() and -2 <= joints[..., :2].min() <= joints[..., :2].max() <= 2:
-        raise ManetError(f"{path} holds fractions of the frame; joints must be in pixels.")
+    require_pixels(joints, path)
     return frames, people, joints
+
+
+def require_pixels(joints: np.ndarray, source: object) -> None:
+    if joints[..., 2].any() and -2 <= joints[..., :2].min() <= joints[..., :2].max() <= 2:
+        raise ManetError(f"{source} holds fractions of the frame; joints must be in pixels.")
 
 
 def write_tracks(path: Path, tracks: Mapping[int, Track]) -> None:

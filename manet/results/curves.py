@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from sklearn.metrics import precision_recall_curve
+from sklearn.metrics import average_precision_score, precision_recall_curve
 
 from manet.datasets.sample import label_matrix
 from manet.datasets.table import plain
@@ -57,5 +57,5 @@ def run_names(paths: Sequence[Path]) -> list[str]:
 
 def _curve(name: str, truth: np.ndarray, scores: np.ndarray) -> Curve:
     precision, recall, _ = precision_recall_curve(truth, scores)
-    area = -np.diff(recall) @ precision[:-1]
+    area = average_precision_score(truth, scores)
     return Curve(f"{name} (AP {100 * area:.1f})", recall, precision)

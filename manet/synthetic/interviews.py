@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from manet.datasets.coding import NOT_VISIBLE
 from manet.files import write_csv
+from manet.pose.track import Track, write_tracks
 from manet.synthetic.folder import generate_once
 from manet.synthetic.seated import GESTURES, RATE, perform
 
@@ -48,7 +49,7 @@ def _write(subjects: int, recordings: int, frames: int, seed: int, root: Path) -
             gestures = [(GESTURES[p][g], a, b) for p, own in bouts.items() for g, a, b in own]
             camera = Rotation.from_euler("yx", (rng.uniform(-0.5, 0.5), rng.uniform(0, 0.2)))
             places = perform(gestures, frames, rng) @ camera.as_matrix().T * build
-            np.save(root / "joints" / f"{name}.npy", _detections(places, waist_up, rng))
+            write_tracks(root / "joints" / f"{name}.npy", {0: _detections(places, waist_up, rng)})
 
             bouts["lower"] = [(NOT_VISIBLE, 0, frames)] if waist_up else bouts["lower"]
             for part, own in bouts.items():
@@ -73,13 +74,12 @@ def _script(
     return bouts
 
 
-def _detections(places: np.ndarray, waist_up: bool, rng: np.random.Generator) -> np.ndarray:
-    """(F, 56) rows as a pose estimator leaves them: jittered, with some joints missed or wrong."""
+def _detections(places: np.ndarray, waist_up: bool, rng: np.random.Generator) -> Track:
+    """Joints as a pose estimator leaves them: jittered, with some joints missed or wrong."""
     shape = places.shape[:2]
     points = places[..., :2] + (640, 400) + rng.normal(0, 1.5, (*shape, 2))
     points += (rng.random((*shape, 1)) < 0.002) * rng.normal(0, 150, (*shape, 2))
     joints = np.dstack([points, rng.uniform(0.5, 1, shape)])
     joints[rng.random(shape) < 0.02] = 0
     joints[:, 8:14] *= not waist_up
-    table = np.column_stack([np.arange(len(joints)), np.zeros(len(joints)), joints.reshape(-1, 54)])
-    return table.astype(np.float32)
+    return Track(np.arange(len(joints)), joints)
