@@ -33,6 +33,11 @@ def half_of(suffix):
     return write
 
 
+def unknown_codec(path):
+    write_video(known := path.with_suffix(".mkv"), NOISE[:10])
+    path.write_bytes(known.read_bytes().replace(b"V_MPEG4/ISO/AVC", b"V_MPEG4/ISO/XYZ"))
+
+
 def counting_stream(path):
     """MPEG-TS, as camcorders write it, with a key frame each second."""
     with av.open(str(path), "w", format="mpegts") as container:
@@ -51,13 +56,14 @@ def counting_stream(path):
         (lambda path: path.write_text("<html>Please sign in</html>"), "cannot be read as video"),
         (lambda path: path.write_bytes(cv2.imencode(".png", NOISE[0])[1]), "is a picture"),
         (sound, "no video stream"),
+        (unknown_codec, "codec that FFmpeg cannot decode"),
         (half_of(".mp4"), "cannot be read as video"),
         (half_of(".mkv"), "cut off"),
         (half_of(".avi"), "cut off"),
         (lambda path: write_video(path, np.zeros((1, 2, 8200, 3), np.uint8)), "limit of 8192"),
         (lambda path: write_video(path, NOISE[:5]), "frame 9 is past the end"),
     ],
-    ids=["empty", "page", "picture", "sound", "mp4", "mkv", "avi", "wide", "short"],
+    ids=["empty", "page", "picture", "sound", "codec", "mp4", "mkv", "avi", "wide", "short"],
 )
 def test_a_bad_video_is_a_fault_of_its_row(write, message, tmp_path):
     (tmp_path / "videos").mkdir()
@@ -120,3 +126,13 @@ def test_crowds_and_tables_past_the_limits_are_refused(tmp_path):
         file.truncate(257 * 10**6)
     with pytest.raises(ManetError, match="257 MB, over the limit of 256"):
         read_table(tmp_path / "a.csv", ["video"])
+
+
+def test_a_title_that_is_not_utf8_does_not_matter(tmp_path):
+    with av.open(str(path := tmp_path / "old.mkv"), "w") as container:
+        container.metadata["title"] = "CafX"
+        stream = container.add_stream("libx264", 25, width=64, height=48)
+        frame = av.VideoFrame.from_ndarray(NOISE[0], format="rgb24")
+        container.mux(stream.encode(frame) + stream.encode())
+    path.write_bytes(path.read_bytes().replace(b"CafX", "Café".encode("latin-1")))
+    assert probe(path).frames == 1

@@ -102,8 +102,8 @@ def write_timed(path, images, times, aspect=1, rotation=0):
     with av.open(str(path), "w") as container:
         height, width, _ = images[0].shape
         stream = container.add_stream("libx264", 25, {"crf": "10"}, width=width, height=height)
-        stream.codec_context.time_base = Fraction(1, 1000)
-        stream.codec_context.sample_aspect_ratio = Fraction(aspect)
+        stream.cctx.time_base = Fraction(1, 1000)
+        stream.cctx.sample_aspect_ratio = Fraction(aspect)
         if rotation:
             stream.set_display_rotation(rotation)
         for image, time in zip(images, times, strict=True):

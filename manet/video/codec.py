@@ -38,7 +38,7 @@ class Orientation(NamedTuple):
         # `frame.rotation` would take a mirror image for a half turn.
         if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
             return cls()
-        a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()
+        a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
         sideways = abs(b) > abs(a)
         return cls(sideways, *(-1 if x < 0 else 1 for x in ((b, c) if sideways else (d, a))))
 
@@ -54,18 +54,20 @@ def open_video(path: Path, **options: str) -> Iterator[tuple[InputContainer, av.
     try:
         # An absolute path, or FFmpeg takes what precedes a colon for a protocol.
         name = str(path.absolute())
-        with av.open(name, container_options=options, metadata_errors="ignore") as container:
+        with av.open(name, container_options=options) as container:
             streams = [s for s in container.streams.video if not s.disposition & COVER]
             if not streams:
                 raise ManetError(f"{path} has no video stream.")
+            if not all(stream.cctx for stream in streams):
+                raise ManetError(f"{path} is in a codec that FFmpeg cannot decode.")
             if NOT_VIDEO.fullmatch(container.format.name):
                 raise ManetError(f"{path} is a picture or a text, not a video.")
-            if max(size := (streams[0].width, streams[0].height)) > FRAME_SIDE:
+            if max(size := (streams[0].cctx.width, streams[0].cctx.height)) > FRAME_SIDE:
                 raise ManetError(
                     f"{path} is {size[0]}×{size[1]}, over the limit of {FRAME_SIDE} pixels a side."
                 )
             for stream in streams:
-                stream.codec_context.thread_count = 1  # Callers run a process per core.
+                stream.cctx.thread_count = 1  # Callers run a process per core.
             yield container, streams[0]
     except av.FFmpegError as error:
         raise ManetError(f"{path} cannot be read as video: {error.strerror}.") from error
@@ -105,10 +107,10 @@ def h264_writer(
             for _ in range(streams)
         ]
         for encoder in encoders:
-            encoder.codec_context.thread_count = threads
-            encoder.codec_context.thread_type = "FRAME"  # The caller goes on while they encode.
+            encoder.cctx.thread_count = threads
+            encoder.cctx.thread_type = "FRAME"  # The caller goes on while they encode.
             if times is not None:
-                encoder.codec_context.time_base = TICK
+                encoder.cctx.time_base = TICK
         turns, stamps = cycle(encoders), iter(() if times is None else times)
 
         def write(image: np.ndarray) -> None:

@@ -48,7 +48,8 @@ def probe(path: Path) -> VideoInfo:
             times = shown * float(stream.time_base or 0)
             reached = max(float(end * own.time_base) for own, end in ends.items())
             _require_whole(path, reached, (container.duration or 0) / av.time_base)
-        rate = (stream.average_rate or stream.guessed_rate or Fraction(25)).limit_denominator(1001)
+        stated = stream.average_rate or stream.guessed_rate or 25
+        rate = Fraction(stated.numerator, stated.denominator).limit_denominator(1001)
         aspect = float(stream.sample_aspect_ratio or 1)
         aspect = 1 / aspect if Orientation.of(first).sideways else aspect
         count = len(stamps if times is None else times)
