@@ -1,19 +1,14 @@
-"""Each implementation of window attention against autograd on the formula, in float64."""
-
-import os
-import subprocess
-import sys
+"""Window attention against autograd on the formula, in float64."""
 
 import pytest
 import torch
-from conftest import needs_cuda
 from helpers import error
 
 from manet.models.backbones import attention
 from manet.models.backbones.windows import window_layout
 
 
-def errors(shape, window, heads, d, device="cpu", dtype=torch.float32):
+def errors(shape, window, heads, d, device, dtype=torch.float32):
     """Of the output, and of the gradients of qkv and the table."""
     _, groups = window_layout(shape, window, True, torch.device(device))
     count = sum(group.tokens.numel() for group in groups)
@@ -34,29 +29,12 @@ def errors(shape, window, heads, d, device="cpu", dtype=torch.float32):
 
 
 @pytest.mark.parametrize("chunk", [1, 150, 1000, 10**6])
-def test_stock_operators_in_chunks_of_any_size(chunk, device, monkeypatch):
+def test_chunks_of_any_size(chunk, device, monkeypatch):
     monkeypatch.setitem(attention.SCORES_PER_CHUNK, device, chunk)
     monkeypatch.setitem(attention.INPUTS_PER_CHUNK, device, chunk)
     assert max(errors((2, 4, 6, 4), (2, 2, 2), 3, 8, device)) < 1e-5
 
 
-@needs_cuda
-@pytest.mark.parametrize(("dtype", "limit"), [(torch.float32, 2e-5), (torch.bfloat16, 2e-2)])
-@pytest.mark.parametrize(("heads", "d"), [(3, 32), (1, 16), (2, 64)])
-def test_triton_kernels(heads, d, dtype, limit):
-    assert attention.kernels_for(torch.empty(d, device="cuda")).__name__ == "TritonKernels"
-    assert max(errors((3, 24, 28, 21), (8, 7, 7), heads, d, "cuda", dtype)) < limit
-
-
-def test_triton_kernels_in_the_interpreter(pytestconfig):
-    pytest.importorskip("triton")
-    program = """
-from test_attention import attention, errors
-attention._runs_triton = lambda device: True
-print(max(errors((1, 3, 10, 5), (3, 5, 5), 2, 16) + errors((16, 1, 2, 2), (1, 2, 2), 1, 16)))
-"""
-    env = os.environ | {"TRITON_INTERPRET": "1"}
-    tests = pytestconfig.rootpath / "tests"
-    assert (
-        float(subprocess.check_output([sys.executable, "-c", program], cwd=tests, env=env)) < 1e-5
-    )
+@pytest.mark.parametrize(("dtype", "limit"), [(torch.float32, 2e-5), (torch.bfloat16, 3e-2)])
+def test_windows_of_the_real_size(dtype, limit, device):
+    assert max(errors((1, 16, 14, 14), (8, 7, 7), 2, 32, device, dtype)) < limit

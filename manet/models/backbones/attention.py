@@ -4,11 +4,7 @@ PyTorch's fused kernels give no gradient for a bias on the CPU, and on CUDA give
 window, as large as the scores. So the backward pass recomputes the scores, and sums as it goes.
 """
 
-import os
 from collections.abc import Iterator, Sequence
-from functools import cache
-from importlib.util import find_spec
-from shutil import which
 from typing import Any
 
 import torch
@@ -27,82 +23,58 @@ def window_attention(qkv: Tensor, table: Tensor, groups: Sequence[Windows]) -> T
     return _WindowAttention.apply(qkv, table, groups)
 
 
-class StockKernels:
-    """One layer's attention on PyTorch's operators. `bias` is (heads, n, n)."""
-
-    def __init__(self, qkv: Tensor, out: Tensor, kept: Tensor | None = None) -> None:
-        self.qkv, self.out, self.kept = qkv, out, kept
-
-    def forward(self, tokens: Tensor, bias: Tensor) -> None:
-        per_window = tokens.shape[1] * self.qkv[0].numel()
-        for some in tokens.split(max(1, INPUTS_PER_CHUNK[tokens.device.type] // per_window)):
-            q, k, v = _gather(self.qkv, some).permute(2, 0, 3, 1, 4)
-            attended = F.scaled_dot_product_attention(q, k, v, bias[None]).transpose(1, 2)
-            self.out.index_copy_(0, some.flatten(), attended.flatten(0, 1))
-
-    def backward(self, tokens: Tensor, bias: Tensor, grad: Tensor, grad_qkv: Tensor) -> Tensor:
-        """Fill in these tokens' rows of `grad_qkv`, and return the gradient of the bias."""
-        (heads, n, _), scale = bias.shape, grad.shape[-1] ** -0.5
-        grad_bias = torch.zeros_like(bias, dtype=torch.promote_types(bias.dtype, torch.float32))
-        per_chunk = max(1, SCORES_PER_CHUNK[tokens.device.type] // n**2)
-        for some in tokens.split(max(1, per_chunk // heads)):
-            qkv = _gather(self.qkv, some).permute(2, 3, 0, 1, 4).contiguous()
-            grad_outs = _gather(grad, some).permute(2, 0, 1, 3).contiguous()
-            grads = torch.empty_like(qkv)
-            qkv[0] *= scale
-            for h in (slice(first, first + per_chunk) for first in range(0, heads, per_chunk)):
-                (q, k, v), (grad_q, grad_k, grad_v) = qkv[:, h], grads[:, h]
-                weights = (q @ k.mT).add_(bias[h, None]).softmax(-1)
-                grad_weights = grad_outs[h] @ v.mT
-                grad_scores = torch._softmax_backward_data(grad_weights, weights, -1, q.dtype)
-                grad_bias[h] += grad_scores.sum(1) if len(some) > 1 else grad_scores[:, 0]
-                torch.matmul(grad_scores, k, out=grad_q)
-                torch.matmul(grad_scores.mT, q, out=grad_k)
-                torch.matmul(weights.mT, grad_outs[h], out=grad_v)
-            grads[0] *= scale
-            grad_qkv.index_copy_(0, some.flatten(), grads.permute(2, 3, 0, 1, 4).flatten(0, 1))
-        return grad_bias
-
-
 class _WindowAttention(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, qkv: Tensor, table: Tensor, groups: Sequence[Windows]) -> Tensor:
         out = qkv.new_empty(len(qkv), *qkv.shape[2:])
-        kernels = kernels_for(qkv)(qkv.detach(), out)
         for windows, bias in _biases(table, groups, qkv.dtype):
-            kernels.forward(windows.tokens, bias)
-        ctx.save_for_backward(qkv, table, out, kernels.kept)
+            _attend(qkv.detach(), windows.tokens, bias, out)
+        ctx.save_for_backward(qkv, table)
         ctx.groups = groups
         return out
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, None]:
-        qkv, table, out, kept = ctx.saved_tensors
-        kernels, grad = kernels_for(qkv)(qkv, out, kept), grad.contiguous()
+        (qkv, table), grad = ctx.saved_tensors, grad.contiguous()
         grad_qkv, grad_table = torch.empty_like(qkv), table.new_zeros(table.T.shape)
         for windows, bias in _biases(table, ctx.groups, qkv.dtype):
-            grad_bias = kernels.backward(windows.tokens, bias, grad, grad_qkv).flatten(1)
+            grad_bias = _gradients(qkv, windows.tokens, bias, grad, grad_qkv).flatten(1)
             rows = windows.offsets.view(1, -1).expand_as(grad_bias)
             grad_table.scatter_add_(1, rows, grad_bias.to(table.dtype))
         return grad_qkv, grad_table.T, None
 
 
-def kernels_for(qkv: Tensor) -> Any:
-    fits = qkv.shape[-1] in (16, 32, 64) and qkv.dtype != torch.float64
-    if not (fits and _runs_triton(qkv.device)):
-        return StockKernels
-    from manet.models.backbones.attention_triton import TritonKernels
+def _attend(qkv: Tensor, tokens: Tensor, bias: Tensor, out: Tensor) -> None:
+    """Fill in the rows of `out` for these (windows, n) tokens. `bias` is (heads, n, n)."""
+    per_window = tokens.shape[1] * qkv[0].numel()
+    for some in tokens.split(max(1, INPUTS_PER_CHUNK[tokens.device.type] // per_window)):
+        q, k, v = _gather(qkv, some).permute(2, 0, 3, 1, 4)
+        attended = F.scaled_dot_product_attention(q, k, v, bias[None]).transpose(1, 2)
+        out.index_copy_(0, some.flatten(), attended.flatten(0, 1))
 
-    return TritonKernels
 
-
-@cache
-def _runs_triton(device: torch.device) -> bool:
-    """Triton comes with PyTorch on Linux. It needs an Ampere GPU or later, and a C compiler."""
-    if device.type != "cuda" or torch.version.hip or not find_spec("triton"):
-        return False
-    compiler = os.environ.get("CC") or which("gcc") or which("clang")
-    return bool(compiler) and torch.cuda.get_device_capability(device) >= (8, 0)
+def _gradients(qkv: Tensor, tokens: Tensor, bias: Tensor, grad: Tensor, grad_qkv: Tensor) -> Tensor:
+    """Fill in these tokens' rows of `grad_qkv`, and return the gradient of the bias."""
+    (heads, n, _), scale = bias.shape, grad.shape[-1] ** -0.5
+    grad_bias = torch.zeros_like(bias, dtype=torch.promote_types(bias.dtype, torch.float32))
+    per_chunk = max(1, SCORES_PER_CHUNK[tokens.device.type] // n**2)
+    for some in tokens.split(max(1, per_chunk // heads)):
+        inputs = _gather(qkv, some).permute(2, 3, 0, 1, 4).contiguous()
+        grad_outs = _gather(grad, some).permute(2, 0, 1, 3).contiguous()
+        grads = torch.empty_like(inputs)
+        inputs[0] *= scale
+        for h in (slice(first, first + per_chunk) for first in range(0, heads, per_chunk)):
+            (q, k, v), (grad_q, grad_k, grad_v) = inputs[:, h], grads[:, h]
+            weights = (q @ k.mT).add_(bias[h, None]).softmax(-1)
+            grad_weights = grad_outs[h] @ v.mT
+            grad_scores = torch._softmax_backward_data(grad_weights, weights, -1, q.dtype)
+            grad_bias[h] += grad_scores.sum(1) if len(some) > 1 else grad_scores[:, 0]
+            torch.matmul(grad_scores, k, out=grad_q)
+            torch.matmul(grad_scores.mT, q, out=grad_k)
+            torch.matmul(weights.mT, grad_outs[h], out=grad_v)
+        grads[0] *= scale
+        grad_qkv.index_copy_(0, some.flatten(), grads.permute(2, 3, 0, 1, 4).flatten(0, 1))
+    return grad_bias
 
 
 def _biases(
