@@ -81,10 +81,11 @@ class Contest:
     def _report(self, name: str, seconds: float) -> None:
         (log,) = (self.folder / name).glob("*/vis_data/scalars.json")
         last, args = json.loads(log.read_text().splitlines()[-1]), self.args
+        memory = f"{last['memory'] * 2**20 / 1e9:.1f} GB" if "memory" in last else "no GPU"
         print(
             f"| {name} | {seconds:.0f} s | {args.epochs * args.train_rows / seconds:.3g} | "
             f"{args.batch / last['time']:.3g} | {last['data_time'] / last['time']:.1%} | "
-            f"{last.get('memory', np.nan) * 2**20 / 1e9:.1f} GB |",
+            f"{memory} |",
             flush=True,
         )
 
