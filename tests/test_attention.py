@@ -35,6 +35,6 @@ def test_chunks_of_any_size(chunk, device, monkeypatch):
     assert max(errors((2, 4, 6, 4), (2, 2, 2), 3, 8, device)) < 1e-5
 
 
-@pytest.mark.parametrize(("dtype", "limit"), [(torch.float32, 2e-5), (torch.bfloat16, 3e-2)])
+@pytest.mark.parametrize(("dtype", "limit"), [(torch.float32, 2e-5), (torch.bfloat16, 2e-2)])
 def test_windows_of_the_real_size(dtype, limit, device):
     assert max(errors((1, 16, 14, 14), (8, 7, 7), 2, 32, device, dtype)) < limit
