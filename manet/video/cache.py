@@ -18,7 +18,7 @@ from manet.files import atomic
 from manet.video.codec import Numbered, WriteFrame, decode, h264_writer, open_video, written_rgb
 from manet.video.tube import Tube
 
-VERSION = 3  # Raise it when the same source and settings would give other pixels.
+VERSION = 4  # Raise it when the same source and settings would give other pixels.
 STREAMS = 2
 
 

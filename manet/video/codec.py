@@ -19,6 +19,8 @@ from manet.limits import FRAME_SIDE
 
 # Settings for decoding fast from any frame, at a loss too small to see.
 X264 = {"crf": "17", "preset": "veryfast", "tune": "fastdecode,psnr", "g": "12", "bf": "0"}
+# Without this, libx264's output on AVX-512 depends on uninitialised memory.
+X264["x264-params"] = "cpu-independent=1"
 COVER = av.stream.Disposition.attached_pic
 NOT_VIDEO = re.compile(r"image2|\w+_pipe|tty")  # FFmpeg's names for these formats
 TICK = Fraction(1, 90_000)
