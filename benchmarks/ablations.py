@@ -9,7 +9,7 @@ from pathlib import Path
 
 import manet
 from manet.engine.config import shipped_configs
-from manet.synthetic.dataset import generate
+from manet.synthetic.films import generate
 
 MAIN_ROWS = ("single_branch", "dual_branch", "fusion", "bridge_90")
 

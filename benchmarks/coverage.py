@@ -9,8 +9,8 @@ from argparse import ArgumentParser
 import numpy as np
 from scipy.special import ndtri
 
-from manet.evaluation import intervals
-from manet.evaluation.intervals import Estimate, Interval, difference
+from manet.evaluation import bootstrap as intervals
+from manet.evaluation.bootstrap import Estimate, Interval, difference
 from manet.evaluation.metrics import evaluate
 from manet.evaluation.ranking import ap_and_auc
 from manet.tasks import Task

@@ -9,8 +9,8 @@ import av
 import cv2
 import numpy as np
 
-from manet.datasets import bold, bome
-from manet.files import write_csv
+from manet.datasets.readers import bold, bome
+from manet.io.files import write_csv
 from manet.video.codec import decode
 from manet.video.probe import probe
 

@@ -23,10 +23,10 @@ from mmengine.dataset import Compose
 from stock import clip_pipeline
 
 from manet.datasets.batches import collate
-from manet.datasets.clips import ClipDataset
 from manet.datasets.dataset import Draw
-from manet.datasets.poses import PoseDataset
-from manet.files import write_csv
+from manet.datasets.inputs.keypoints import PoseDataset
+from manet.datasets.inputs.pixels import ClipDataset
+from manet.io.files import write_csv
 from manet.models.heatmaps import HeatmapPreprocessor
 from manet.tasks import Task
 

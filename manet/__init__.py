@@ -8,19 +8,19 @@ from manet.errors import ManetError
 # Imported on first use, so that `manet --help` and worker processes do not wait for torch.
 _HOMES = {
     "cache": "manet.engine.prepare",
-    "check": "manet.engine.check",
-    "clips": "manet.analysis.clips",
-    "compare": "manet.results.compare",
-    "curves": "manet.results.curves",
-    "demo": "manet.engine.demo",
+    "check": "manet.apis.check",
+    "clips": "manet.apis.clips",
+    "compare": "manet.apis.compare",
+    "curves": "manet.apis.curves",
+    "demo": "manet.apis.demo",
     "load_model": "manet.engine.checkpoint",
-    "poses": "manet.analysis.poses",
-    "predict": "manet.analysis.predict",
-    "score": "manet.results.score",
-    "strips": "manet.engine.strips",
-    "teach": "manet.analysis.teach",
-    "test": "manet.engine.runs",
-    "train": "manet.engine.runs",
+    "poses": "manet.apis.poses",
+    "predict": "manet.apis.predict",
+    "score": "manet.apis.score",
+    "strips": "manet.apis.strips",
+    "teach": "manet.apis.teach",
+    "test": "manet.apis.train",
+    "train": "manet.apis.train",
 }
 __all__ = ["ManetError", *_HOMES]
 

@@ -18,14 +18,28 @@ def _data(*modules: str) -> list[str]:
 
 
 MODELS = _child(root.MODELS, "manet.models")
-LOOPS = _child(root.LOOPS, "manet.engine.fit")
-DATASETS = _child(root.DATASETS, *_data("clips", "flow", "motion", "poses", "sequences"))
-TRANSFORMS = _child(root.TRANSFORMS, *_data("crops", "frames"))
+LOOPS = _child(root.LOOPS, "manet.engine.loops")
+DATASETS = _child(
+    root.DATASETS,
+    *_data(*(f"inputs.{m}" for m in ("pixels", "flow", "motion", "keypoints", "histograms"))),
+)
+TRANSFORMS = _child(root.TRANSFORMS, *_data("transforms.crops", "transforms.frames"))
 READERS = Registry(
     "reader",
     scope="manet",
     locations=_data(
-        "bold", "bome", "intervals", "own_table", "penn_action", "recordings", "skeleton_pickle"
+        *(
+            f"readers.{m}"
+            for m in (
+                "bold",
+                "bome",
+                "intervals",
+                "own_table",
+                "penn_action",
+                "by_subject",
+                "skeleton_pickle",
+            )
+        )
     ),
 )
 

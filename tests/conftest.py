@@ -5,7 +5,7 @@ import pytest
 import torch
 from hypothesis import settings
 
-from manet.synthetic.dataset import generate
+from manet.synthetic.films import generate
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
@@ -26,7 +26,7 @@ def _isolated(tmp_path_factory, monkeypatch):
     monkeypatch.chdir(tmp_path_factory.getbasetemp())
     torch.manual_seed(0)
     cache = tmp_path_factory.getbasetemp() / "cache"
-    monkeypatch.setattr("manet.datasets.clips.default_cache_dir", lambda: cache)
+    monkeypatch.setattr("manet.datasets.inputs.pixels.default_cache_dir", lambda: cache)
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from scipy.io import savemat
 
-from manet.datasets.clips import ClipDataset
+from manet.datasets.inputs.pixels import ClipDataset
 from manet.pose.skeleton import JOINTS
 from manet.registry import MODELS
 from manet.tasks import Task

@@ -12,14 +12,15 @@ import numpy as np
 import pytest
 from helpers import reduced, standing, write_recordings, write_video
 
-from manet.analysis import poses
+from manet.apis import check, demo, poses
+from manet.apis import train as runs
 from manet.cli import main
 from manet.cli.arguments import build_parser
 from manet.coding.elan import write_eaf
-from manet.coding.tables import read_coding
-from manet.engine import check, demo, prepare, runs
+from manet.coding.formats import read_coding
+from manet.engine import prepare
 from manet.engine.config import load_config
-from manet.synthetic.dataset import generate
+from manet.synthetic.films import generate
 from manet.synthetic.interviews import generate_interviews
 
 ROOT = Path(__file__).parents[1]

@@ -7,9 +7,9 @@ import tomllib
 from functools import partial
 from pathlib import Path
 
+from manet.apis import demo
 from manet.cli import main
-from manet.engine import demo
-from manet.synthetic.dataset import generate
+from manet.synthetic.films import generate
 
 ROOT = Path(__file__).parents[1]
 

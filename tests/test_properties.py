@@ -5,10 +5,10 @@ from helpers import standing
 from hypothesis import given
 from hypothesis import strategies as st
 
-from manet.datasets.frames import SpreadFrames, StridedFrames, distinct_windows
-from manet.evaluation.timeline import Bouts, decide, runs
+from manet.datasets.transforms.frames import SpreadFrames, StridedFrames, distinct_windows
+from manet.evaluation.bouts import Bouts, decide, runs
+from manet.pose.detections import Detections
 from manet.pose.normalise import normalise
-from manet.pose.readers import Detections
 from manet.pose.tracker import track
 from manet.video.tube import TubeSettings, follow
 

@@ -10,9 +10,9 @@ from pathlib import Path
 from urllib.parse import unquote
 from xml.etree import ElementTree as Xml
 
-from manet.coding.event import Event, recording_name
+from manet.coding.interval import Event, recording_name
 from manet.errors import ManetError, first_few
-from manet.files import atomic
+from manet.io.files import atomic
 from manet.limits import require_table_size
 
 OURS = "manet "  # A tier's type is this and its part.

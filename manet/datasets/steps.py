@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from manet.datasets.coding import HIDDEN, UNCODED, Bout, labels_at
-from manet.datasets.examples import draw_examples
+from manet.coding.grid import HIDDEN, UNCODED, Bout, labels_at
+from manet.datasets.readers.examples import draw_examples
 from manet.datasets.sample import Reading, Sample
-from manet.evaluation.timeline import runs
+from manet.evaluation.bouts import runs
 from manet.tasks import BACKGROUND, Task
 
 SHORTEST_GAP = 1.0  # seconds, to serve as an example of background

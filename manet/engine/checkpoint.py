@@ -15,7 +15,7 @@ from mmengine.registry import Registry
 from torch import Tensor, nn
 
 from manet.errors import ManetError, first_few
-from manet.files import atomic
+from manet.io.files import atomic
 from manet.models.backbones.mmaction import is_mmaction_name
 from manet.models.weights import load_strictly, read_torch_file
 from manet.registry import MODELS, build

@@ -13,7 +13,7 @@ from mmengine.utils import import_modules_from_strings
 import manet
 from manet.engine.keys import OPTIONAL, REQUIRED, check_top_level, refuse_unread_keys, require_known
 from manet.errors import ManetError, did_you_mean
-from manet.files import atomic
+from manet.io.files import atomic
 from manet.tasks import Task, active_tasks
 
 PathLike = str | Path

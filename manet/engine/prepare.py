@@ -9,7 +9,7 @@ from mmengine.config import Config
 from manet.datasets.dataset import SampleDataset
 from manet.engine.config import PathLike, load_config, tasks_of
 from manet.errors import ManetError, first_few
-from manet.files import write_csv
+from manet.io.files import write_csv
 from manet.registry import DATASETS, MODELS, build
 
 

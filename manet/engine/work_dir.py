@@ -11,7 +11,7 @@ from mmengine.dist import is_main_process
 from manet.engine.checkpoint import Checkpoint
 from manet.engine.launch import in_turns
 from manet.errors import ManetError
-from manet.files import remove_scratch
+from manet.io.files import remove_scratch
 
 LAST, BEST, CONFIG = "last.pth", "best.pth", "config.py"
 

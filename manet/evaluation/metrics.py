@@ -8,10 +8,10 @@ from statistics import fmean
 import numpy as np
 
 from manet.errors import ManetError
-from manet.evaluation.intervals import Estimate, group_weights, mean_of, weighted_mean
+from manet.evaluation.bootstrap import Estimate, group_weights, mean_of, weighted_mean
+from manet.evaluation.bouts import decide
 from manet.evaluation.ranking import ap_and_auc
 from manet.evaluation.sets import set_metrics
-from manet.evaluation.timeline import decide
 from manet.tasks import Task
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from manet.evaluation.intervals import Estimate, weighted_mean
+from manet.evaluation.bootstrap import Estimate, weighted_mean
 
 
 def set_metrics(

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from manet.errors import AbsentError, ManetError
-from manet.files import atomic
+from manet.io.files import atomic
 from manet.pose.skeleton import JOINTS
 
 COLUMNS = 2 + 3 * len(JOINTS)

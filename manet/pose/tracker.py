@@ -7,7 +7,7 @@ from itertools import groupby, pairwise
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from manet.pose.readers import Detections
+from manet.pose.detections import Detections
 from manet.pose.skeleton import PARENTS
 from manet.pose.track import Track, seen_points
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from manet.datasets.coding import NOT_VISIBLE
-from manet.files import write_csv
+from manet.coding.grid import NOT_VISIBLE
+from manet.io.files import write_csv
 from manet.pose.track import Track, write_tracks
 from manet.synthetic.folder import generate_once
 from manet.synthetic.seated import GESTURES, RATE, perform

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from manet.pose.skeleton import JOINTS
-from manet.synthetic.labels import Coding
 from manet.synthetic.movement import RATE, perform
+from manet.synthetic.ratings import Ratings
 from manet.synthetic.render import Look, paint
 from manet.video.codec import h264_writer
 
@@ -20,7 +20,7 @@ class Scene:
     clip: str  # 003/<film>.mp4/<nnnn>.mp4
     frames: int
     film_frame: int  # the number of its first frame in the film
-    people: list[Coding]  # by person id
+    people: list[Ratings]  # by person id
     seed: int
 
 
@@ -31,9 +31,9 @@ def write_scene(root: Path, scene: Scene) -> None:
     video = np.broadcast_to(wall.astype(np.uint8), (scene.frames, HEIGHT, width, 3)).copy()
     rows = []
     places = rng.permutation(len(scene.people))
-    for person, (coding, place) in enumerate(zip(scene.people, places, strict=True)):
+    for person, (ratings, place) in enumerate(zip(scene.people, places, strict=True)):
         height, look = rng.uniform(50, 62), Look.draw(rng)
-        joints = perform(coding.levels, scene.frames, rng) * (height, -height, 1)
+        joints = perform(ratings.levels, scene.frames, rng) * (height, -height, 1)
         drift = np.linspace(rng.uniform(-5, 5), rng.uniform(-5, 5), scene.frames)
         joints[..., 0] += (place + 0.5) * WIDTH_PER_PERSON + drift[:, None]
         joints[..., 1] += HEIGHT - rng.uniform(4, 12)

@@ -1,0 +1,1 @@
+"""Inputs turn a sample into the arrays that a model sees."""

@@ -1,0 +1,98 @@
+"""A user's own videos and labels: one CSV with a header for each split."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from unicodedata import normalize
+
+from manet.datasets.readers.labels import labelled_tasks, read_labels, tasks_in
+from manet.datasets.sample import SPLITS, Key, Reading, Sample
+from manet.errors import ManetError, did_you_mean
+from manet.io.files import on_disk
+from manet.io.tables import Row, plain, read_table, spelt_alike
+from manet.registry import READERS
+from manet.tasks import Task
+
+COLUMNS = ("video", "person", "start_frame", "end_frame", "joints", "group", "fps")
+
+
+@READERS.register_module()
+class OwnTable:
+    """Args:
+    train, val, test: A table in `annotations/`, or None for no rows in that split.
+    by_split: The table holds several splits, and its column `split` says which each row is in.
+    levels: Multi-label cells are levels, and any above 0 is positive.
+    """
+
+    def __init__(
+        self,
+        train: str | None = "train.csv",
+        val: str | None = "val.csv",
+        test: str | None = "test.csv",
+        by_split: bool = False,
+        levels: bool = False,
+    ) -> None:
+        self.by_split, self.levels = by_split, levels
+        self.tables = {"train": train, "val": val, "test": test}
+
+    def read(self, root: Path, split: str, tasks: Mapping[str, Task]) -> Reading:
+        if not (table := self.tables[split]):
+            return Reading()
+        path = root / "annotations" / table
+        if not root.is_dir():
+            raise ManetError(f"{root} does not exist. Put the data there, or pass --data-root.")
+        rows = read_table(path, (COLUMNS[0], *["split"] * self.by_split))
+        for row in rows if self.by_split else ():
+            if plain(row.text("split")) not in SPLITS:
+                raise row.error(f"split is '{row.text('split')}', not {' or '.join(SPLITS)}.")
+        if not (rows := [r for r in rows if not self.by_split or plain(r.text("split")) == split]):
+            return Reading()
+        found = (
+            tasks_in(rows[0], tasks) if split == "test" else labelled_tasks(path, rows[0], tasks)
+        )
+        samples, notes = self.samples(rows, root, tasks), []
+        if samples[0].joints is None:
+            notes.append(f"{table}: there are no joints in {root}, so the whole frame is used.")
+        used = {
+            *COLUMNS,
+            *["split"] * self.by_split,
+            *(plain(column) for task in found for column in task.columns),
+        }
+        if unused := [column for column in rows[0].cells if column and column not in used]:
+            absent = [column for column in COLUMNS if column not in rows[0]]
+            for column in unused:
+                # Ignoring a misspelt `start_frame` would train on the wrong frames.
+                if hint := did_you_mean(column, absent, cutoff=0.85):
+                    raise ManetError(f"{path} has a column '{column}'.{hint} If not, rename it.")
+            notes.append(f"{table}: these columns are not used: {', '.join(unused)}.")
+        return Reading(samples, notes)
+
+    def samples(self, rows: list[Row], root: Path, tasks: Mapping[str, Task]) -> list[Sample]:
+        found = tasks_in(rows[0], tasks)
+        has_joints = (root / "joints").is_dir() or any(row.text("joints") for row in rows)
+        pairs = zip(rows, spelt_alike(rows, "group"), strict=True)
+        return [self._sample(root, row, group, found, has_joints) for row, group in pairs]
+
+    def _sample(
+        self, root: Path, row: Row, group: str, tasks: list[Task], has_joints: bool
+    ) -> Sample:
+        video, (_, person, start, end) = row.path("video"), key_of(row)
+        if not Path(video).name:
+            raise row.error(f"'{video}' is not the name of a video.")
+        joints = row.path("joints") if row.text("joints") else Path(video).with_suffix(".npy")
+        return Sample(
+            name=video,
+            video=on_disk(root / "videos" / video),
+            origin=row.origin,
+            group=group or video,
+            labels=read_labels(row, tasks, self.levels),
+            joints=on_disk(root / "joints" / joints) if has_joints else None,
+            person=person,
+            start=start,
+            end=end,
+            rate=row.fps(),
+        )
+
+
+def key_of(row: Row) -> Key:
+    person, start, end = map(row.optional_integer, ("person", "start_frame", "end_frame"))
+    return normalize("NFC", row.path("video")), person, start or 0, end

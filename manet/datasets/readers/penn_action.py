@@ -1,0 +1,74 @@
+"""Penn Action's label files (Zhang, Zhu and Derpanis, 2013), as distributed."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from manet.datasets.readers.examples import draw_examples
+from manet.datasets.readers.labels import only_task
+from manet.datasets.sample import Reading, Sample
+from manet.errors import ManetError
+from manet.pose.skeleton import PENN, from_layout
+from manet.pose.track import Track
+from manet.registry import READERS
+from manet.tasks import Task
+
+PLACEHOLDER = 1.5  # A joint with neither coordinate above this was not placed.
+
+
+@READERS.register_module()
+class PennAction:
+    """Clips of the task's actions. Test is the official set; val, the clips left from training.
+
+    Args:
+        share, examples: Train on this share of each class, and at most so many of its clips.
+        draw: Which random clips those are.
+    """
+
+    def __init__(self, share: float = 1.0, examples: int | None = None, draw: int = 0) -> None:
+        self.share, self.examples, self.draw = share, examples, draw
+
+    def read(self, root: Path, split: str, tasks: Mapping[str, Task]) -> Reading:
+        if not (paths := sorted(root.glob("labels/*.mat"))):
+            raise ManetError(
+                f"{root} has no labels/*.mat. Unpack Penn Action there, or pass --data-root."
+            )
+        task = only_task(tasks, "PennAction")
+        clips = [clip for path in paths if (clip := _clip(root, path, task))]
+        train, test = ([sample for sample, own in clips if own == side] for side in (True, False))
+        used = draw_examples(
+            train, lambda s: s.labels[task.name].argmax(), self.draw, self.examples, self.share
+        )
+        if split != "val":
+            return Reading(used if split == "train" else test)
+        names = {sample.name for sample in used}
+        if unused := [sample for sample in train if sample.name not in names]:
+            return Reading(unused)
+        return Reading(test, ["No clip is left from training, so this is the TEST set."])
+
+
+def _clip(root: Path, path: Path, task: Task) -> tuple[Sample, bool] | None:
+    """The sample and whether it is for training, or None for an action that the task lacks."""
+    from scipy.io import loadmat
+
+    try:
+        content = loadmat(path, variable_names=("action", "train", "x", "y"))
+        action, training = str(content["action"].item()), content["train"].item() == 1
+        points = np.dstack([content["x"], content["y"]]).reshape(-1, len(PENN), 2)
+    except Exception as error:  # A damaged file can raise anything.
+        raise ManetError(f"{path} is not one of Penn Action's label files: {error!r}.") from error
+    if action not in task.labels:
+        return None
+    # The visibility flags are not read: which joints are hidden would give the action away.
+    joints = from_layout(np.dstack([points, (points > PLACEHOLDER).any(axis=2)]), PENN)
+    sample = Sample(
+        name=path.stem,
+        video=root / "videos" / f"{path.stem}.mp4",
+        origin=str(path),
+        group=path.stem,
+        labels={task.name: task.one_hot(task.index(action))},
+        joints=path,
+        poses=Track.of(joints),
+    )
+    return sample, training

@@ -1,0 +1,1 @@
+"""Frame sampling, cropping and augmentation."""

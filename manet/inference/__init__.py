@@ -1,0 +1,1 @@
+"""A checkpoint and a recording in; scores over time, bouts and tables out."""

@@ -1,0 +1,108 @@
+"""The results of `predict`, as pandas tables."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from manet.evaluation.predictions import score_columns
+from manet.inference.timeline import Found, Timeline
+from manet.io.files import write_csv
+from manet.io.guard import replacing
+from manet.tasks import Task
+
+WHO = ["recording", "person"]
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """Times are in seconds. `failures` has the cause for each recording that is missing."""
+
+    timeline: pd.DataFrame
+    bouts: pd.DataFrame
+    summary: pd.DataFrame
+    failures: dict[str, str]
+
+    @classmethod
+    def of(
+        cls,
+        timelines: Sequence[Timeline],
+        bouts: Sequence[Found],
+        tasks: Mapping[str, Task],
+        failures: dict[str, str],
+    ) -> "Analysis":
+        columns = [
+            *WHO,
+            "start",
+            "end",
+            *(c for task in tasks.values() for c in score_columns(task)),
+        ]
+        parts = [_rows(own, tasks).set_axis(columns, axis=1) for own in timelines]
+        timeline = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=columns)
+        table = pd.DataFrame(bouts, columns=Found._fields)
+        return cls(timeline, table, _summary(table, timelines, tasks), failures)
+
+    def write(self, folder: Path) -> None:
+        for name in ("timeline", "bouts", "summary"):
+            table = getattr(self, name)
+            # NaN alone differs from itself, and becomes an empty cell.
+            rows = (
+                [cell if cell == cell else "" for cell in row] for row in table.itertuples(False)
+            )
+            with replacing(folder / f"{name}.csv") as path:
+                write_csv(path, chain([table.columns], rows))
+
+    def plot(self) -> Any:
+        """A matplotlib figure with a panel for each person, and a row for each label they show."""
+        import matplotlib
+        import matplotlib.pyplot as plt
+
+        people = list(self.bouts.groupby(WHO, sort=False))
+        heights = [own.label.nunique() + 2 for _, own in people] or [2]
+        with matplotlib.rc_context({"text.parse_math": False}):
+            figure, panels = plt.subplots(
+                len(heights),
+                figsize=(10, 0.3 * sum(heights) + 0.5),
+                height_ratios=heights,
+                squeeze=False,
+                layout="constrained",
+            )
+            for (panel,), ((recording, person), own) in zip(panels, people, strict=False):
+                colours = [f"C{code}" for code in pd.factorize(own.label)[0]]
+                panel.barh(own.label, own.end - own.start, left=own.start, color=colours)
+                panel.set_title(f"{recording}, person {person}", loc="left")
+            figure.supxlabel("seconds")
+        return figure
+
+
+def _rows(timeline: Timeline, tasks: Mapping[str, Task]) -> pd.DataFrame:
+    scores = [timeline.scores[name].astype(float).round(6) for name in tasks]
+    shown = [np.where(own.any(axis=1, keepdims=True), own, np.nan) for own in scores]
+    edges = timeline.edges.round(3)
+    table = pd.DataFrame(np.column_stack([edges[:-1], edges[1:], *shown]))
+    table.insert(0, "person", timeline.person)
+    table.insert(0, "recording", timeline.recording)
+    return table
+
+
+def _summary(
+    bouts: pd.DataFrame, timelines: Sequence[Timeline], tasks: Mapping[str, Task]
+) -> pd.DataFrame:
+    """A label that never occurs has a row too, so that a count of 0 is not a missing value."""
+    groups = dict(iter(bouts.groupby([*WHO, "part", "label"])))
+    rows = []
+    for own in timelines:
+        for name, task in tasks.items():
+            visible = np.diff(own.edges)[own.scores[name].any(axis=1)].sum().round(3)
+            for i, label in enumerate(task.labels if task.kind != "regression" else ()):
+                found = groups.get(key := (own.recording, own.person, name, label), bouts[:0])
+                if i != task.background:
+                    total = round((found.end - found.start).sum(), 3)
+                    rows.append((*key, len(found), total, found.start.min(), visible))
+    return pd.DataFrame(
+        rows, columns=[*WHO, "part", "label", "count", "total_time", "latency", "visible_time"]
+    )

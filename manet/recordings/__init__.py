@@ -1,0 +1,1 @@
+"""A recording: its files, its people and its clock."""

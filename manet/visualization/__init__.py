@@ -1,0 +1,1 @@
+"""Plots, contact sheets, thumbnails, the overlay and the report."""

@@ -1,0 +1,59 @@
+"""One offline page. Its script builds the page from data, and only ever sets text."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from importlib.resources import files
+from pathlib import Path
+from urllib.parse import quote
+
+import numpy as np
+
+from manet.evaluation.bouts import runs
+from manet.inference.timeline import Found, Timeline
+from manet.io.files import atomic
+
+
+def recording_data(
+    name: str,
+    seconds: float,
+    video: Path | None,
+    out: Path,
+    timelines: Sequence[Timeline],
+    bouts: Sequence[Found],
+) -> dict[str, object]:
+    people = []
+    for own in timelines:
+        hidden = {
+            task: [
+                own.edges[[a, b]].tolist()
+                for a, b, seen in runs(np.sign(scores.max(axis=1)))
+                if not seen
+            ]
+            for task, scores in own.scores.items()
+        }
+        rows = [
+            (b.part, b.label, b.start, b.end, b.score, b.examples)
+            for b in bouts
+            if b.person == own.person
+        ]
+        people.append(
+            {
+                "name": own.person,
+                "span": np.take(own.edges, [0, -1]).tolist(),
+                "hidden": hidden,
+                "bouts": rows,
+            }
+        )
+    address = quote(Path(os.path.relpath(video, out)).as_posix()) if video else None
+    return {"name": name, "seconds": seconds, "video": address, "people": people}
+
+
+def write_report(
+    path: Path, recordings: Sequence[object], settings: Mapping[str, object], notes: Sequence[str]
+) -> None:
+    data = json.dumps({"recordings": recordings, "settings": settings, "notes": notes})
+    page = files(__package__).joinpath("report.html").read_text(encoding="utf-8")
+    with atomic(path) as scratch:
+        # Without a literal "<", no label can close the script that holds the data.
+        scratch.write_text(page.replace("__DATA__", data.replace("<", "\\u003c")), encoding="utf-8")

@@ -1,0 +1,62 @@
+"""A sheet that shows who each id is."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from manet.io.files import atomic
+from manet.pose.draw import draw_skeleton
+from manet.pose.track import Track
+from manet.video.playback import Playback
+from manet.video.tube import TubeSettings, follow
+
+MOST_PEOPLE, SIDE = 60, 160
+
+
+def write_thumbnails(
+    path: Path, tracks: list[Track], playback: Playback, video: Path | None
+) -> None:
+    """Four moments of each of the people who stay longest."""
+    from manet.visualization.plots import Strip, frame_strips
+
+    longest = sorted(range(len(tracks)), key=lambda i: -len(tracks[i].frames))[:MOST_PEOPLE]
+    strips = []
+    for person in sorted(longest):
+        track = tracks[person]
+        rows = (np.array([0.1, 0.37, 0.63, 0.9]) * len(track.frames)).astype(int)
+        frames = [
+            _thumbnail(Track(track.frames[[i]], track.joints[[i]]), playback, video) for i in rows
+        ]
+        first, last = playback.times[track.frames[[0, -1]]]
+        strips.append(
+            Strip(f"person {person}", frames, [(f"{first:.1f} to {last:.1f} s", "black")])
+        )
+    if strips:
+        frame_strips(path, strips)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def write_picture(path: Path, moment: Track, playback: Playback, video: Path) -> None:
+    """The whole frame, with one person's skeleton."""
+    image = playback.squared(np.ascontiguousarray(playback.still(video, int(moment.frames[0]))))
+    draw_skeleton(image, moment.joints[0] * (playback.pixel_aspect, 1, 1), guesses=False)
+    with atomic(path) as scratch:
+        scratch.write_bytes(cv2.imencode(path.suffix, image[..., ::-1])[1])
+
+
+def _thumbnail(moment: Track, playback: Playback, video: Path | None) -> np.ndarray:
+    number, settings = int(moment.frames[0]), TubeSettings(SIDE, keep_aspect=True)
+    tube = follow(
+        range(number, number + 1), moment.frames, *moment.bounds(), settings, playback.pixel_aspect
+    )
+    image = np.full((SIDE, SIDE, 3), 245, np.uint8)
+    if video:
+        image = tube.cut(number, playback.still(video, number), SIDE)
+    assert tube.boxes is not None
+    corner, size = tube.boxes[0].reshape(2, 2)
+    joints = np.column_stack(
+        [(moment.joints[0, :, :2] - corner) / size * SIDE, moment.joints[0, :, 2]]
+    )
+    return draw_skeleton(image, joints, guesses=False)
