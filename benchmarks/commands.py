@@ -49,8 +49,7 @@ def bold(args: Namespace) -> None:
         measure(f"check, {name}", "check", CONFIG, *data)
         datasets = build_datasets(load_config(CONFIG, None, root, root / "cache"), ("train", "val"))
         first, *tubes = dict.fromkeys(f.cached for d in datasets.values() for f in d.contents)
-        del datasets["train"].contents[1:]
-        datasets["train"].fill_cache()
+        datasets["train"].input.fill_cache(datasets["train"].contents[:1])
         for tube in tubes:
             tube.parent.mkdir(exist_ok=True)
             os.link(first, tube)

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from manet.evaluation import bootstrap as intervals
-from manet.evaluation.bootstrap import Estimate, Interval, difference
+from manet.evaluation.bootstrap import ConfidenceInterval, Estimate, difference
 from manet.evaluation.metrics import evaluate
 from manet.evaluation.ranking import ap_and_auc
 from manet.tasks import Task
@@ -54,7 +54,7 @@ def trial(films: int, seed: int, base: np.ndarray, gain: float) -> dict[str, flo
     def mean_ap(skill: float) -> Estimate:
         return evaluate(TASK, world.scores(skill), world.labels, world.groups).values["mAP"]
 
-    def holds(interval: Interval, true: float) -> bool:
+    def holds(interval: ConfidenceInterval, true: float) -> bool:
         return (interval.low or 0) <= true <= (interval.high or 0)
 
     result = evaluate(TASK, world.scores(SKILL), world.labels, world.groups)

@@ -23,15 +23,17 @@ from mmengine.dataset import Compose
 from stock import clip_pipeline
 
 from manet.datasets.batches import collate
-from manet.datasets.dataset import Draw
-from manet.datasets.inputs.keypoints import PoseDataset
-from manet.datasets.inputs.pixels import ClipDataset
+from manet.datasets.dataset import Dataset, Draw
 from manet.io.files import write_csv
 from manet.models.heatmaps import HeatmapPreprocessor
 from manet.tasks import Task
 
 FRAMES, DRAWS = 200, 60
-TABLE = [{"type": "OwnTable"}], {"task": Task("task", "multi_label", ["moves"])}, "train"
+
+
+def _dataset(kind: str, root: Path, **options: Any) -> Dataset:
+    config = dict(type=kind, root=root, sources=[{"type": "OwnTable"}], **options)
+    return Dataset.from_config(config, {"task": Task("task", "multi_label", ["moves"])}, "train")
 
 
 def race(title: str, loaders: dict[str, Callable[[int], Any]]) -> None:
@@ -48,9 +50,9 @@ def race(title: str, loaders: dict[str, Callable[[int], Any]]) -> None:
 
 
 def clips(root: Path, title: str) -> None:
-    plain = ClipDataset(root, *TABLE, cache=False)
-    cached = ClipDataset(root, *TABLE, cache_dir=root / "cache")
-    cached.fill_cache()
+    plain = _dataset("ClipDataset", root, cache=False)
+    cached = _dataset("ClipDataset", root, cache_dir=root / "cache")
+    cached.input.fill_cache(cached.contents)
     footage, pipeline = plain.contents[0], clip_pipeline(training=True)
     assert footage.tube
     row = {"filename": str(footage.video), "start_index": 0, "boxes": footage.tube.boxes}
@@ -67,7 +69,7 @@ def clips(root: Path, title: str) -> None:
 
 
 def heatmaps(root: Path, height: int) -> None:
-    data, draw = PoseDataset(root, *TABLE, frames={"length": 48}), HeatmapPreprocessor()
+    data, draw = _dataset("PoseDataset", root, frames={"length": 48}), HeatmapPreprocessor()
     joints = data.contents[0].joints[None, :, :17]
     vars(np)["Inf"] = np.inf  # MMAction2's PoseCompact was written for NumPy 1.
     pipeline = Compose(  # That of MMAction2's PoseC3D configs.

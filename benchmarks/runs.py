@@ -36,11 +36,15 @@ class Contest:
         )
         self.steps = args.train_rows // args.batch
         rows = {"train": args.train_rows, "val": args.val_rows}
-        write_bold_tree(args.lists, args.video, folder, rows)
+        write_bold_tree(args.lists, args.recording.video, folder, rows)
         cfg = load_config(CONFIG, {"dataset.cache": False}, folder)
         self.rows: dict[str, list[dict[str, Any]]] = {
             split: [
-                {"filename": str(s.video), "start_index": s.start, "boxes": footage.tube.boxes}
+                {
+                    "filename": str(s.recording.video),
+                    "start_index": s.start,
+                    "boxes": footage.tube.boxes,
+                }
                 | {name: label_matrix([s], task)[0] for name, task in data.tasks.items()}
                 for s, footage in zip(data.samples, data.contents, strict=True)
             ]

@@ -1,11 +1,11 @@
 """Errors that the user can put right. The command line prints them without a traceback."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from difflib import get_close_matches
-from inspect import signature
-from typing import Any
+from inspect import Parameter, signature
+from typing import Any, TypeVar
+
+Built = TypeVar("Built")
 
 
 class ManetError(Exception):
@@ -28,37 +28,46 @@ def did_you_mean(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
     return f" Did you mean '{close[0]}'?" if close else ""
 
 
-@contextmanager
-def config_mistakes(built: Any) -> Iterator[None]:
-    """Report a constructor's unknown or missing argument as a mistake in the config."""
+def allowed(word: str, choices: Iterable[str]) -> str:
+    """Sentences to append when a word is refused: the nearest choice, then all of them."""
+    names = sorted(choices)
+    return f"{did_you_mean(word, names)} Allowed: {first_few(names, 40) or 'nothing'}."
+
+
+def parameters_of(cls: type) -> dict[str, Parameter]:
+    """A class's constructor arguments, with those that it passes on to its parents.
+
+    The key '**' is among them if the class takes any keyword at all.
+    """
+    found: dict[str, Parameter] = {}
+    for base in cls.__mro__[:-1]:
+        if "__init__" in vars(base):
+            found.pop("**", None)
+            for parameter in list(signature(vars(base)["__init__"]).parameters.values())[1:]:
+                name = "**" if parameter.kind == Parameter.VAR_KEYWORD else parameter.name
+                if parameter.kind != Parameter.VAR_POSITIONAL:
+                    found.setdefault(name, parameter)
+            if "**" not in found:
+                break
+    return found
+
+
+def construct(
+    cls: type[Built],
+    arguments: Mapping[str, Any],
+    title: str = "",
+    call: Callable[[], Built] | None = None,
+) -> Built:
+    """`cls(**arguments)`, or `call()`. An unknown or a missing argument is a config's mistake."""
     try:
-        yield
+        return call() if call else cls(**arguments)
     except TypeError as error:
-        if not re.search(r"__init__\(\)|\(\) takes no arguments", str(error)):
-            raise
-        unknown = re.search(r"unexpected keyword argument '(\w+)'", str(error))
-        if not unknown:
-            raise ManetError(f"The config does not fit: {error}.") from error
-        hint = did_you_mean(unknown[1], keywords(built))
-        raise ManetError(f"{built.__name__} takes no `{unknown[1]}`.{hint}") from error
-
-
-def keywords(built: Any) -> set[str]:
-    """The names that a class takes. They include '**' if it takes any other too."""
-    names = {"**"}
-    for maker in (vars(base).get("__init__") for base in getattr(built, "__mro__", ())[:-1]):
-        if maker and "**" in names:
-            found = signature(maker).parameters.values()
-            names = names - {"**"} | {"**" if p.kind == p.VAR_KEYWORD else p.name for p in found}
-    return names - {"self"} | set(getattr(built, "more_keywords", ()))
-
-
-@contextmanager
-def plain_errors() -> Iterator[None]:
-    """PyTorch raises a loader worker's error again, with the traceback for its message."""
-    try:
-        yield
-    except ManetError as error:
-        if not (inner := re.fullmatch(r"Caught (\w+) in .*\.\1: (.*)", str(error), re.DOTALL)):
-            raise
-        raise type(error)(inner[2].strip()) from error
+        parameters, title = parameters_of(cls), title or cls.__name__
+        for key in arguments:
+            if key not in parameters and "**" not in parameters:
+                hint = allowed(key, parameters)
+                raise ManetError(f"{title} takes no `{key}`.{hint}") from error
+        for key, parameter in parameters.items():
+            if key not in (*arguments, "**") and parameter.default is Parameter.empty:
+                raise ManetError(f"{title} needs `{key}` in the config.") from error
+        raise

@@ -1,4 +1,4 @@
-"""Children of mmengine's registries. Each imports its own modules on first use."""
+"""The parts that a config can name by `type`. Each registry imports its modules on first use."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,52 +6,44 @@ from typing import Any
 from mmengine import registry as root
 from mmengine.registry import Registry
 
-from manet.errors import ManetError, config_mistakes, did_you_mean
+from manet.errors import ManetError, allowed, construct
 
 
-def _child(parent: Registry, *modules: str) -> Registry:
-    return Registry(parent.name, parent=parent, scope="manet", locations=list(modules))
+def _registry(name: str, parent: Registry | None, package: str, modules: str) -> Registry:
+    locations = [f"manet.{package}.{module}" for module in modules.split()] or [f"manet.{package}"]
+    return Registry(name, parent=parent, scope="manet", locations=locations)
 
 
-def _data(*modules: str) -> list[str]:
-    return [f"manet.datasets.{module}" for module in modules]
-
-
-MODELS = _child(root.MODELS, "manet.models")
-LOOPS = _child(root.LOOPS, "manet.engine.loops")
-DATASETS = _child(
-    root.DATASETS,
-    *_data(*(f"inputs.{m}" for m in ("pixels", "flow", "motion", "keypoints", "histograms"))),
-)
-TRANSFORMS = _child(root.TRANSFORMS, *_data("transforms.crops", "transforms.frames"))
-READERS = Registry(
+MODELS = _registry("model", root.MODELS, "models", "")
+LOOPS = _registry("loop", root.LOOPS, "engine", "loops")
+TRANSFORMS = _registry("transform", root.TRANSFORMS, "datasets.transforms", "crops frames")
+# A config's `dataset.type` names one of these.
+INPUTS = _registry("dataset", None, "datasets.inputs", "flow histograms keypoints motion pixels")
+READERS = _registry(
     "reader",
-    scope="manet",
-    locations=_data(
-        *(
-            f"readers.{m}"
-            for m in (
-                "bold",
-                "bome",
-                "intervals",
-                "own_table",
-                "penn_action",
-                "by_subject",
-                "skeleton_pickle",
-            )
-        )
-    ),
+    None,
+    "datasets.readers",
+    "bold bome by_subject intervals own_table penn_action skeleton_pickle",
 )
+
+
+def lookup(registry: Registry, name: Any) -> Any:
+    """The class that a config's `type` stands for."""
+    if not isinstance(name, str):
+        return name
+    if name and (found := registry.get(name)):
+        return found
+    registry.import_from_location()
+    hint = allowed(name, registry.module_dict)
+    raise ManetError(f"type='{name}' is not a registered {registry.name}.{hint}")
 
 
 def build(registry: Registry, config: Mapping[str, Any], **given: Any) -> Any:
     """`registry.build`, in our scope, with a mistake in the config reported as such."""
-    name = config.get("type", "")
+    cls = lookup(registry, name := config.get("type", ""))
     title = getattr(name, "__name__", name)
-    if isinstance(name, str) and not (name and registry.get(name)):
-        hint = did_you_mean(name, registry.module_dict)
-        raise ManetError(f"type='{name}' is not a registered {registry.name}.{hint}")
     if clash := sorted(config.keys() & given.keys()):
         raise ManetError(f"The config sets `{clash[0]}` of {title}, which manet fills in itself.")
-    with config_mistakes(registry.get(name) if isinstance(name, str) else name):
-        return registry.build({"_scope_": "manet", **config, **given})
+    arguments = {key: value for key, value in config.items() if key not in ("type", "_scope_")}
+    scoped = {"_scope_": "manet", **config, **given}
+    return construct(cls, arguments | given, title, lambda: registry.build(scoped))

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from manet.errors import ManetError, config_mistakes, did_you_mean
+from manet.errors import ManetError, construct, did_you_mean
+from manet.io.tables import plain
 
 KINDS = ("multi_label", "single_label", "regression")
 BACKGROUND = "background"  # The label that means "none of the others".
@@ -54,6 +55,18 @@ class Task:
         has_one = BACKGROUND in self.labels and len(self.labels) > 1 and self.kind != "regression"
         return self.labels.index(BACKGROUND) if has_one else None
 
+    @property
+    def is_sequence(self) -> bool:
+        """Whether each moment of a recording has exactly one of its labels, if only background."""
+        return self.kind == "single_label" and self.background is not None
+
+    def find(self, label: str) -> int | None:
+        """The place of a label as a coder spelt it, or None if the task has no such label."""
+        if label in self.labels:
+            return self.labels.index(label)
+        alike = [i for i, known in enumerate(self.labels) if plain(known) == plain(label)]
+        return alike[0] if len(alike) == 1 else None
+
     def one_hot(self, index: int) -> np.ndarray:
         return (np.arange(len(self.labels)) == index).astype(np.float32)
 
@@ -72,8 +85,7 @@ def active_tasks(tasks: Mapping[str, Any], heads: Mapping[str, Any]) -> dict[str
     for name in tasks.keys() - heads.keys():
         if "kind" not in tasks[name] and (hint := did_you_mean(name, heads)):
             raise ManetError(f"model.tasks.{name} has no head.{hint}")
-    with config_mistakes(Task):
-        active = {name: Task(name, **tasks[name]) for name, head in heads.items() if head}
+    active = {name: construct(Task, {"name": name, **tasks[name]}) for name in heads if heads[name]}
     if not active:
         raise ManetError("model.heads switches every task off; keep at least one head.")
     return active

@@ -7,8 +7,12 @@ import numpy as np
 import torch
 from scipy.io import savemat
 
-from manet.datasets.inputs.pixels import ClipDataset
+from manet.datasets.dataset import Dataset
+from manet.datasets.inputs import footage
 from manet.pose.skeleton import JOINTS
+from manet.pose.track import Track
+from manet.recordings.finding import RecordingFiles
+from manet.recordings.opening import open_recording
 from manet.registry import MODELS
 from manet.tasks import Task
 
@@ -65,6 +69,16 @@ def write_poses(path, joints):
     np.save(path, np.c_[np.arange(count), np.zeros(count), joints.reshape(count, -1)])
 
 
+def opened(joints, video=None, fps=None):
+    return open_recording(RecordingFiles(joints.stem, video, joints), fps)
+
+
+def timed_track(recording, person):
+    """In square pixels, with the milliseconds at which each frame is shown."""
+    track = recording.squared(recording.track(person))
+    return Track((1000 * recording.seconds(track.frames)).round(), track.joints)
+
+
 def write_penn(path, action, train, joints, visibility=1):
     """Penn Action's 13 joints: the head, then pairs with the right one first."""
     x, y, _ = joints[:, [0, 2, 5, 3, 6, 4, 7, 8, 11, 9, 12, 10, 13]].transpose(2, 0, 1)
@@ -72,11 +86,20 @@ def write_penn(path, action, train, joints, visibility=1):
     savemat(path, dict(action=action, train=train, x=x, y=y, visibility=visibility + 0 * x))
 
 
+def dataset(kind, root, sources, tasks, split, **options):
+    return Dataset.from_config(dict(type=kind, root=root, sources=sources, **options), tasks, split)
+
+
+def fill_cache(data):
+    """The number of tubes that were cut."""
+    return footage.fill_cache(data.contents)
+
+
 def own_dataset(root, table, tasks=MOOD, split="val", **options):
     (root / "annotations").mkdir(exist_ok=True)
     (root / "annotations" / f"{split}.csv").write_bytes(table.encode())
     defaults = dict(tube=dict(size=32), crop=dict(size=32), cache_dir=root / "cache")
-    return ClipDataset(root, [dict(type="OwnTable")], tasks, split, **{**defaults, **options})
+    return dataset("ClipDataset", root, [dict(type="OwnTable")], tasks, split, **defaults | options)
 
 
 def swin(arch=NARROW, **options):
@@ -140,7 +163,8 @@ def write_recordings(root, cfg):
     for i, name in enumerate("abc"):
         joints = (standing(20) + rng.normal(0, 3, (20, 18, 3)) * (1, 1, 0)) * (0.1, 0.1, 1)
         write_poses(root / f"joints/{name}.npy", joints)
-        write_video(root / f"videos/{name}.mp4", rng.integers(0, 255, (20, 64, 64, 3), np.uint8))
+        noise = rng.integers(0, 255, (20, 64, 64, 3), np.uint8)
+        write_video(root / f"videos/{name}.mp4", noise, rate=10)
         for label in ["walk"] if "action" in tasks else ["arms_crossed", "legs_apart"]:
             intervals.append(f"{name},{name},0,1,{label}")
         for j in (0, 1):

@@ -12,14 +12,14 @@ import numpy as np
 import pytest
 from helpers import reduced, standing, write_recordings, write_video
 
-from manet.apis import check, demo, poses
-from manet.apis import train as runs
+from manet.apis import cache, check, demo, train
+from manet.apis import test as testing
 from manet.cli import main
 from manet.cli.arguments import build_parser
 from manet.coding.elan import write_eaf
 from manet.coding.formats import read_coding
-from manet.engine import prepare
 from manet.engine.config import load_config
+from manet.inference import pose_maker
 from manet.synthetic.films import generate
 from manet.synthetic.interviews import generate_interviews
 
@@ -83,9 +83,9 @@ def small_config(config, options=None, *where):
 def desk(films, tmp_path, monkeypatch):
     """What the pages take a reader to have."""
     monkeypatch.chdir(tmp_path)
-    for module in (check, prepare, runs):
+    for module in (cache, check, testing, train):
         monkeypatch.setattr(module, "load_config", small_config)
-    monkeypatch.setattr(poses, "Estimator", Waving)
+    monkeypatch.setattr(pose_maker, "Estimator", Waving)
     monkeypatch.setattr(demo, "generate", partial(generate, clips=20))
     monkeypatch.setattr(
         demo, "generate_interviews", partial(generate_interviews, recordings=1, seconds=12)

@@ -5,8 +5,9 @@ from helpers import standing
 from hypothesis import given
 from hypothesis import strategies as st
 
+from manet.coding.grid import decide, runs
 from manet.datasets.transforms.frames import SpreadFrames, StridedFrames, distinct_windows
-from manet.evaluation.bouts import Bouts, decide, runs
+from manet.evaluation.timeline import BoutRules
 from manet.pose.detections import Detections
 from manet.pose.normalise import normalise
 from manet.pose.tracker import track
@@ -73,11 +74,11 @@ def test_every_bout_is_long_and_sure_enough_and_none_is_where_nobody_is(
 ):
     scores = rng.dirichlet([0.3] * 3, 30).repeat(rng.integers(1, 8, 30), axis=0)
     scores[unseen := rng.random(len(scores)) < 0.1] = 0
-    settled = Bouts(smooth, shortest, peak).settle(scores, 0, 0.2)
-    classes = decide(settled, 0)
-    assert not classes[unseen].any() and not settled[unseen].any()
-    np.testing.assert_allclose(settled[~unseen].sum(axis=1), 1)
+    smoothed = BoutRules(smooth, shortest, peak).apply(scores, 0, 0.2)
+    classes = decide(smoothed, 0)
+    assert not classes[unseen].any() and not smoothed[unseen].any()
+    np.testing.assert_allclose(smoothed[~unseen].sum(axis=1), 1)
     bouts = runs(classes)
     assert [c for first, stop, c in bouts for _ in range(first, stop)] == classes.tolist()
     for first, stop, label in (bout for bout in bouts if bout[2]):
-        assert (stop - first) * 0.2 >= shortest and settled[first:stop, label].max() >= peak
+        assert (stop - first) * 0.2 >= shortest and smoothed[first:stop, label].max() >= peak

@@ -6,7 +6,7 @@ from typing import Any
 
 from mmengine.config import Config
 
-from manet.datasets.dataset import SampleDataset
+from manet.datasets.dataset import Dataset
 from manet.engine.config import PathLike, load_config
 from manet.engine.prepare import build_datasets, describe, require_usable, training_splits
 from manet.visualization.contact_sheet import bome_figures, contact_sheet
@@ -20,8 +20,12 @@ def check(
     cache_dir: PathLike | None = None,
     splits: Sequence[str] = (),
     cfg_options: Mapping[str, Any] | None = None,
-) -> dict[str, SampleDataset]:
-    """Print and draw what the data holds, then raise a ManetError that lists any bad rows."""
+) -> dict[str, Dataset]:
+    """Print what the data holds, draw what the model is given, and return the datasets by split.
+
+    The arguments are those of `train`. The figures go to the work dir's check/. A ManetError lists
+    every bad row.
+    """
     cfg = load_config(config, cfg_options, data_root, cache_dir)
     datasets = build_datasets(cfg, splits or training_splits(cfg))
     for dataset in datasets.values():
@@ -35,7 +39,7 @@ def check(
     return datasets
 
 
-def _draw(cfg: Config, datasets: Mapping[str, SampleDataset], folder: Path) -> None:
+def _draw(cfg: Config, datasets: Mapping[str, Dataset], folder: Path) -> None:
     written = bome_figures(cfg, folder) if datasets.keys() >= set(training_splits(cfg)) else []
     for split, dataset in datasets.items():
         if len(dataset):

@@ -3,21 +3,23 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import astuple, dataclass
+from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import median_filter
 
-from manet.apis.poses import PoseMaker
 from manet.datasets.readers.bome import ELEMENTS
 from manet.engine.config import shipped_configs
 from manet.errors import ManetError
-from manet.io.files import atomic, write_csv
+from manet.inference.pose_maker import PoseMaker
+from manet.io.files import atomic, write_csv, write_text
 from manet.io.guard import replacing
 from manet.pose.normalise import torso_length
 from manet.pose.repair import repair
 from manet.pose.track import Track, write_tracks
-from manet.recordings.finding import Source, each_source, find_sources
+from manet.recordings.finding import RecordingFiles, find_recordings, for_each_recording
 from manet.recordings.recording import Recording
 from manet.video.codec import decode, h264_writer
 from manet.video.shots import segments, signature
@@ -25,13 +27,19 @@ from manet.visualization.thumbnails import write_picture
 
 SHORTEST = 1.0  # seconds
 LEAST_MOVEMENT = 0.15  # Torsos that some joint must travel.
-HEADER = ("video", "person", "group", "source_start", "split", *ELEMENTS)
 CONFIG = """# Trains on annotations/coding.csv: levels from 0 to 4, and empty where not yet coded.
 _base_ = {base!r}
 
 sheet = dict(type="OwnTable", train="coding.csv", val="coding.csv", levels=True, by_split=True)
 dataset = dict(root={root!r}, sources=[sheet])
 """
+
+
+class _Row(NamedTuple):
+    video: str
+    person: int
+    group: str
+    source_start: float  # seconds into the original video
 
 
 @dataclass(frozen=True)
@@ -50,35 +58,40 @@ def clips(
     device: str = "cpu",
     cache_dir: str | Path | None = None,
 ) -> Clips:
-    """Cut videos into clips under 300 frames, with a row to code for each person who moves."""
+    """Cut videos into clips under 300 frames, with a row to code for each person who moves.
+
+    Writes a data root to `out`: videos/, joints/, who/, annotations/coding.csv and a config.py.
+    The other arguments are those of `predict`.
+    """
     out = Path(out)
     sheet, config = out / "annotations/coding.csv", out / "config.py"
     if taken := [path for path in (sheet, config) if path.exists()]:
         raise ManetError(f"{taken[0]} exists, and may hold your work. Choose another --out.")
     maker = PoseMaker(out / "poses", fps, layout, estimator, device, cache_dir)
 
-    def cut(source: Source) -> list[tuple[str, int, str, float]]:
-        return list(_cut(maker.recording(source), out))
+    def cut(files: RecordingFiles) -> list[_Row]:
+        return list(_cut(maker.recording(files), out))
 
-    found, failures = each_source(find_sources(inputs, poses), cut)
-    if not (rows := [row for own in found.values() for row in own]):
+    found, failures = for_each_recording(find_recordings(inputs, poses), cut)
+    if not (rows := list(chain(*found.values()))):
         raise ManetError("Nobody moves for a second in these videos, so there is nothing to code.")
     # The last fifth is for validation: whole videos where there are five, else whole clips.
-    units = list(dict.fromkeys(row[2 if len(found) >= 5 else 0] for row in rows))
-    val = set(units[len(units) - round(len(units) / 5) :])
-    splits = ["val" if val & {row[0], row[2]} else "train" for row in rows]
-    with atomic(config) as scratch:
-        text = CONFIG.format(base=str(shipped_configs()["bome/vswin"]), root=str(out.absolute()))
-        scratch.write_text(text + "val_dataloader = None\n" * (not val), encoding="utf-8")
-    write_csv(
-        sheet,
-        [HEADER, *((*row, s, *[""] * len(ELEMENTS)) for row, s in zip(rows, splits, strict=True))],
-    )
+    units = [row.group if len(found) >= 5 else row.video for row in rows]
+    distinct = list(dict.fromkeys(units))
+    val = set(distinct[len(distinct) - round(len(distinct) / 5) :])
+    text = CONFIG.format(base=str(shipped_configs()["bome/vswin"]), root=str(out.absolute()))
+    write_text(config, text if val else text + "val_dataloader = None\n")
+    blank = [""] * len(ELEMENTS)
+    lines = [
+        (*row, "val" if unit in val else "train", *blank)
+        for row, unit in zip(rows, units, strict=True)
+    ]
+    write_csv(sheet, [(*_Row._fields, "split", *ELEMENTS), *lines])
     print(f"{len(rows):,} rows to code in {sheet}. Then: manet train {config}")
     return Clips(sheet, failures)
 
 
-def _cut(recording: Recording, out: Path) -> Iterator[tuple[str, int, str, float]]:
+def _cut(recording: Recording, out: Path) -> Iterator[_Row]:
     """Write the clips in which somebody moves, and yield a row for each such person."""
     playback, video = recording.playback, recording.video
     if video is None:
@@ -100,10 +113,10 @@ def _cut(recording: Recording, out: Path) -> Iterator[tuple[str, int, str, float
                 clip.close()
                 _, name, moving = kept[number]
                 scale = (playback.pixel_aspect, 1, 1)
-                own = {i: Track(t.frames - number, t.joints * scale) for i, t in moving.items()}
+                shifted = {i: Track(t.frames - number, t.joints * scale) for i, t in moving.items()}
                 path = clip.enter_context(replacing(out / "videos" / f"{name}.mp4"))
                 with replacing(out / "joints" / f"{name}.npy") as joints:
-                    write_tracks(joints, own)
+                    write_tracks(joints, shifted)
                 scratch = clip.enter_context(atomic(path))
                 times = playback.times[number:] - playback.times[number]
                 write = clip.enter_context(
@@ -114,10 +127,7 @@ def _cut(recording: Recording, out: Path) -> Iterator[tuple[str, int, str, float
                 for i, track in moving.items():
                     middle = Track(*(part[[len(part) // 2]] for part in astuple(track)))
                     write_picture(out / "who" / f"{name}_{i}.jpg", middle, playback, video)
-                yield from (
-                    (f"{name}.mp4", i, recording.name, round(playback.times[number], 2))
-                    for i in own
-                )
+                    yield _Row(f"{name}.mp4", i, recording.name, round(playback.times[number], 2))
             write(np.ascontiguousarray(image[:height, :width]))
 
 
@@ -125,7 +135,7 @@ def _moves(track: Track, frames: int, fps: float) -> bool:
     """Whether the person is there for half the clip, and moves more than their joints jitter."""
     if len(track.frames) < 3 or np.ptp(track.frames) < frames / 2:
         return False
-    joints = repair(track, fps).joints
+    joints = repair(track.frames / fps, track.joints).joints
     steady = median_filter(joints[:, :14, :2], (5, 1, 1), mode="nearest")
     travel = np.linalg.norm(np.subtract(*np.quantile(steady, [0.95, 0.05], axis=0)), axis=1)
     return bool(

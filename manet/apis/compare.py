@@ -6,21 +6,29 @@ from pathlib import Path
 from statistics import fmean, stdev
 
 from manet.errors import ManetError
-from manet.evaluation.bootstrap import Estimate, Interval, difference
+from manet.evaluation.bootstrap import ConfidenceInterval, Estimate, difference
 from manet.evaluation.join import join
 from manet.evaluation.metrics import TaskResult
 from manet.evaluation.predictions import Predictions
-from manet.evaluation.run_folders import find_scores, source_of
+from manet.evaluation.run_folders import find_scores, has_changed, origin_of
 from manet.evaluation.summary import estimates, gaps, span
 
 Run = str | Path | Sequence[str | Path]
 Seeds = list[dict[str, Estimate]]
 
 
-def compare(run_a: Run, run_b: Run, *, labels: str | Path | None = None) -> dict[str, Interval]:
-    """Print Markdown tables of B less A, and return it by 'emotion/mAP', 'emotion/Fear/AP', ...
+def compare(
+    run_a: Run, run_b: Run, *, labels: str | Path | None = None
+) -> dict[str, ConfidenceInterval]:
+    """Print Markdown tables of how much higher run B scores than run A.
 
-    A side is a run's folder or scores, a folder of seeds, a pattern, or a list of those.
+    Args:
+        run_a, run_b: A tested run's folder, a file of scores, a folder with a run for each seed, a
+            pattern, or a list of those.
+        labels: A BoLD, BoME or own table, in place of the runs' labels.csv.
+
+    Returns:
+        Each difference with its `low` and `high`, by 'emotion/mAP', 'emotion/Fear/AP' and so on.
     """
     named = [[run] if isinstance(run, str | Path) else list(run) for run in (run_a, run_b)]
     a, b = (find_scores(*side) for side in named)
@@ -40,7 +48,7 @@ def compare(run_a: Run, run_b: Run, *, labels: str | Path | None = None) -> dict
         f"- {_text(r.task.name)}: {r.rows:,} rows in {len(r.groups):,} groups" for r in results[0]
     ]
     lines += [f"- {_text(note)}" for note in gaps(results[0])]
-    differences: dict[str, Interval] = {}
+    differences: dict[str, ConfidenceInterval] = {}
     for title, pick in (("Metric", estimates), ("Class", _class_estimates)):
         seeds = [pick(result) for result in results]
         found, table = _table(title, seeds[: len(a)], seeds[len(a) :])
@@ -70,14 +78,14 @@ def _refuse_copies(paths: list[Path], seeds: list[Predictions]) -> None:
 
 
 def _describe(path: Path) -> str:
-    source = source_of(path)
-    if "checkpoint" not in source:
+    origin = origin_of(path)
+    if "checkpoint" not in origin:
         return str(path)
-    checkpoint = Path(source["checkpoint"]).name
-    said = f"{path.parent}, {checkpoint} of epoch {source.get('epoch')}, seed {source.get('seed')}"
+    checkpoint = Path(origin["checkpoint"]).name
+    said = f"{path.parent}, {checkpoint} of epoch {origin.get('epoch')}, seed {origin.get('seed')}"
     beside = path.with_name(checkpoint)
-    if beside.is_file() and beside.stat().st_mtime > path.stat().st_mtime:
-        said += " (OUTDATED: the checkpoint is newer, so test it again)"
+    if beside.is_file() and has_changed(beside, origin):
+        said += " (OUTDATED: the checkpoint has changed, so test it again)"
     return said + (" (picked on val, which flatters it)" if checkpoint == "best.pth" else "")
 
 
@@ -90,7 +98,7 @@ def _class_estimates(results: list[TaskResult]) -> dict[str, Estimate]:
     }
 
 
-def _table(title: str, a: Seeds, b: Seeds) -> tuple[dict[str, Interval], list[str]]:
+def _table(title: str, a: Seeds, b: Seeds) -> tuple[dict[str, ConfidenceInterval], list[str]]:
     differences, rows = {}, [[title, "A", "B", "B - A", "95% interval", "Higher"]]
     for name in a[0]:
         sides = [[seed[name] for seed in side] for side in (a, b)]

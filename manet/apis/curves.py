@@ -1,6 +1,5 @@
 """`curves`: precision against recall for each class, as in the paper's Figures 5 and 8."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from sklearn.metrics import average_precision_score, precision_recall_curve
 from manet.datasets.sample import label_matrix
 from manet.errors import ManetError, did_you_mean
 from manet.evaluation.join import join
-from manet.evaluation.run_folders import SCORES, find_scores
+from manet.evaluation.run_folders import find_scores, run_names
 from manet.io.tables import plain
 from manet.visualization.plots import Curve, precision_recall
 
@@ -21,7 +20,13 @@ def curves(
     labels: str | Path | None = None,
     classes: Sequence[str] = (),
 ) -> Path:
-    """Draw every class that can be scored, or those named; a task's name stands for all of its."""
+    """Draw each run's curve for every class that can be scored, and return the figure's path.
+
+    Args:
+        out: A .png, .pdf or .svg.
+        labels: A BoLD, BoME or own table, in place of the runs' labels.csv.
+        classes: Only these classes, or the classes of these tasks.
+    """
     paths = find_scores(*runs)
     joined = join(paths, labels)
     tasks = [task for task in joined[0].tasks.values() if task.kind != "regression"]
@@ -46,13 +51,6 @@ def curves(
     precision_recall(Path(out), panels)
     print(f"Wrote {out}.")
     return Path(out)
-
-
-def run_names(paths: Sequence[Path]) -> list[str]:
-    """What tells each file of scores from the others."""
-    runs = [(p.parent if p.name == SCORES else p.with_suffix("")).absolute() for p in paths]
-    shared = os.path.commonpath([run.parent for run in runs])
-    return [run.relative_to(shared).as_posix() for run in runs]
 
 
 def _curve(name: str, truth: np.ndarray, scores: np.ndarray) -> Curve:

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from manet.apis.train import test, train
+from manet.apis.test import test
+from manet.apis.train import train
 from manet.engine.config import PathLike, shipped_configs
 from manet.errors import ManetError
 from manet.synthetic.films import generate
@@ -20,9 +21,13 @@ def demo(
     device: str | None = None,
     shuffle_labels: bool = False,
 ) -> dict[str, float]:
-    """Return the metrics of a small MANet, or of both stages of 'body-language'.
+    """Generate data in the work dir, train and test on it, and return the metrics.
 
     Whatever an earlier call finished is reused.
+
+    Args:
+        which: 'manet' for a small MANet, or 'body-language' for both stages of the second paper.
+        shuffle_labels: A control for 'manet', which should score at chance.
     """
     if which not in ("manet", "body-language") or (shuffle_labels and which != "manet"):
         raise ManetError("The demos are manet, which takes --shuffle-labels, and body-language.")

@@ -20,9 +20,16 @@ def score(
     fps: float | None = None,
     tiers: Sequence[str] = (),
 ) -> dict[str, float]:
-    """Print and return the metrics. Several files are ensembled by their mean probability.
+    """Print the metrics with their intervals, and return them by name.
 
-    For a folder that `predict` wrote, `labels` is a human coding, which `fps` and `tiers` explain.
+    Args:
+        scores: Tested runs or files of scores, which are ensembled by their mean probability. Or
+            one folder that `predict` wrote.
+        labels: A BoLD, BoME or own table, in place of the run's labels.csv. For the results of
+            `predict`, a coder's complete coding.
+        out: A new folder, for the files that a test would write.
+        fps: The frame rate of a coding in frames.
+        tiers: The ELAN tiers that hold the coding.
     """
     if out is not None and any(Path(out, name).exists() for name in (SCORES, LABELS, "output.csv")):
         raise ManetError(f"{out} holds results already. Choose another --out, or remove them.")
@@ -38,5 +45,5 @@ def score(
         print(f"An ensemble of {len(paths)}: {', '.join(map(str, paths))}")
     print(summary(found.results))
     if out is not None:
-        print(found.write(Path(out), {"ensemble": list(map(str, paths))}))
+        print(found.write(Path(out), found.metrics, {"ensemble": list(map(str, paths))}))
     return found.metrics

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from manet.apis.curves import run_names
 from manet.datasets.dataset import read_split
 from manet.datasets.inputs.footage import Footage, locate
 from manet.datasets.transforms.frames import SpreadFrames
@@ -14,7 +13,7 @@ from manet.engine.config import PathLike, load_config, tasks_of
 from manet.errors import ManetError
 from manet.evaluation.join import join
 from manet.evaluation.predictions import Predictions
-from manet.evaluation.run_folders import find_scores
+from manet.evaluation.run_folders import find_scores, run_names
 from manet.video.tube import TubeSettings
 from manet.visualization.contact_sheet import title_of, true_lines
 from manet.visualization.plots import (
@@ -39,14 +38,22 @@ def strips(
     data_root: PathLike | None = None,
     cfg_options: Mapping[str, Any] | None = None,
 ) -> Path:
-    """Five frames of random samples, with their labels and each run's, as in Figures 4 and 7."""
+    """Draw five frames of some samples, with their labels and each run's, as in Figures 4 and 7.
+
+    Args:
+        config: Says where the videos are. `data_root` and `cfg_options` are those of `train`.
+        runs: Tested runs, or files of scores.
+        out: A .png, .pdf or .svg. Its path is returned.
+        labels: A BoLD, BoME or own table, in place of the runs' labels.csv.
+        rows, seed: How many samples of the `split` to draw, and which.
+    """
     if not 1 <= rows <= MOST_STRIPS or seed < 0:
         raise ManetError(f"--rows must be from 1 to {MOST_STRIPS}, and --seed 0 or more.")
     cfg, paths = load_config(config, cfg_options, data_root), find_scores(*runs)
     joined = [join([path], labels)[0] for path in paths]
     by_key = [{sample.key: i for i, sample in enumerate(run.samples)} for run in joined]
     tasks = tasks_of(cfg)
-    samples, _ = read_split(Path(cfg.dataset.root).expanduser(), cfg.dataset.sources, tasks, split)
+    samples = read_split(cfg.dataset, tasks, split).samples
     if not (scored := [s for s in samples if all(s.key in keys for keys in by_key)]):
         raise ManetError(f"These runs share no sample with the {split} split of {cfg.filename}.")
     chosen = [scored[i] for i in np.random.default_rng(seed).permutation(len(scored))[:rows]]

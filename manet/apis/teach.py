@@ -1,40 +1,37 @@
-"""`teach`: a body-language model from a few coded examples."""
+"""`teach`: train the default first stage on a coding."""
 
 from collections.abc import Mapping, Sequence
-from copy import deepcopy
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
-from mmengine.config import Config
 
-from manet.apis.poses import PoseMaker
 from manet.coding.formats import read_coding
-from manet.datasets.sample import Reading
-from manet.datasets.steps import Steps
+from manet.coding.matching import by_recording
+from manet.datasets.dataset import Dataset
+from manet.datasets.readers.intervals import Intervals
+from manet.datasets.steps import Person
 from manet.engine.assemble import build_loader
-from manet.engine.checkpoint import Checkpoint, inputs_of, storable
-from manet.engine.config import load_config
+from manet.engine.checkpoint import Checkpoint, spec_of, storable
+from manet.engine.config import load_config, tasks_of
 from manet.engine.loops import fit_model
-from manet.errors import ManetError, did_you_mean
-from manet.inference.lesson import Lesson, build_lesson
+from manet.engine.prepare import require_usable
+from manet.engine.teaching import left_out_verdicts, tasks_of_coding
+from manet.errors import ManetError
 from manet.models.heads.fitted import Examples
-from manet.recordings.finding import find_sources
-from manet.registry import DATASETS, MODELS, build
+from manet.recordings.finding import find_recordings
+from manet.registry import INPUTS, MODELS, build
 from manet.tasks import BACKGROUND
-
-MOST_FOLDS = 10
 
 
 @dataclass(frozen=True)
 class Taught:
     path: Path
-    accuracy: dict[
-        str, float
-    ]  # '<part>/<label>': the percentage of its examples that is recognised
-    suspects: list[str]
+    # By '<part>/<label>', the percentage of examples that are recognised when left out.
+    accuracy: dict[str, float]
+    suspects: list[str]  # a sentence for each example that looks like another class
 
 
 def teach(
@@ -47,133 +44,80 @@ def teach(
     tiers: Sequence[str] = (),
     complete: bool = False,
 ) -> Taught:
-    """Fit the default first stage, report how well each class is recognised, and save the model.
+    """Learn the coded classes, print how well each is recognised, and save the model.
 
-    Poses are looked for beside the coding unless `poses` names them. `complete` says that
-    whatever is not coded is background.
+    Args:
+        coding: A table, an ELAN file, a BORIS export, or a folder of those.
+        out: The checkpoint to write. Only a taught model is replaced.
+        poses: The recordings' joints, or their folder. By default they lie beside the coding.
+        fps: The frame rate of joints that do not state it.
+        layout: The order of another tool's joints, where it is not evident.
+        tiers: The ELAN tiers that hold the coding.
+        complete: Whatever is not coded is background.
     """
     coding, out = Path(coding), Path(out)
     _require_replaceable(out)
-    if not (events := read_coding(coding, tiers)):
-        raise ManetError(f"{coding} holds no intervals.")
-    place = Path(poses or (coding if coding.is_dir() else coding.parent))
-    sources = {source.name: source for source in find_sources([place]) if source.poses}
-    wanted = {event.recording: event.origin for event in reversed(events)}
-    if len(wanted) == len(sources) == 1 and place.is_file():
-        sources = dict(zip(wanted, sources.values(), strict=True))
-    for name, origin in wanted.items():
-        if name not in sources:
-            raise ManetError(
-                f"{origin}: {place} has no poses for {name}.{did_you_mean(name, sources)} "
-                "Make them with `manet poses`, and name their folder with --poses."
-            )
-    with TemporaryDirectory() as scratch:
-        maker = PoseMaker(Path(scratch), fps, layout)
-        recordings = {name: maker.recording(sources[name]) for name in wanted}
+    reader = Intervals(fps=fps, layout=layout, tiers=tiers, complete=complete)
+    people = _coded_people(
+        reader, coding, Path(poses or (coding if coding.is_dir() else coding.parent))
+    )
+
     cfg = load_config("body_language/stage1")
-    lesson = build_lesson(events, recordings, cfg)
-    model, examples, spec = _fit(cfg, lesson, complete)
-    accuracy, suspects = _report(model, examples)
-    Checkpoint(out, spec, model.state_dict(), {"seed": 0, "epoch": 1, "taught": True}).write()
+    tasks = tasks_of_coding(people, tasks_of(cfg))
+    cfg.model.tasks = {name: dict(kind=t.kind, labels=t.labels) for name, t in tasks.items()}
+    cfg.model.parts = {name: name for name in tasks}
+    cfg.model.heads = dict.fromkeys(tasks, cfg.model.heads.upper)
+    cfg.dataset.update(root=str(coding), sources=[])
+    dataset = Dataset(reader.training(people, tasks), build(INPUTS, cfg.dataset), tasks, "train")
+    require_usable(cfg, {"train": dataset})
+    print(*dataset.notes, sep="\n")
+
+    torch.manual_seed(cfg.randomness.seed)
+    model = build(MODELS, cfg.model)
+    loader = build_loader(cfg, dataset, torch.device("cpu"))
+    accuracy, suspects = _report(model, fit_model(model, loader, cfg.train_cfg.passes))
+    progress = {"seed": cfg.randomness.seed, "epoch": 1, "taught": True}
+    Checkpoint(out, storable(spec_of(cfg, dataset)), model.state_dict(), progress).write()
     print(f"Wrote {out}.")
     return Taught(out, accuracy, suspects)
 
 
 def _require_replaceable(out: Path) -> None:
     """Teaching again takes seconds, so a taught model may be replaced. Nothing else may."""
-    try:
+    with suppress(ManetError):
         if not out.exists() or Checkpoint.read(out).progress.get("taught"):
             return
-    except ManetError:
-        pass
     raise ManetError(f"{out} exists, and is not a taught model. Choose another --out.")
 
 
-def _fit(
-    cfg: Config, lesson: Lesson, complete: bool
-) -> tuple[Any, dict[str, Examples], dict[str, Any]]:
-    config = storable(cfg.model) | {
-        "tasks": {name: {"kind": t.kind, "labels": t.labels} for name, t in lesson.tasks.items()},
-        "parts": {name: name for name in lesson.tasks},
-        "heads": {name: cfg.model.heads.upper for name in lesson.tasks},
-    }
-    reading = Steps(complete=complete).training(lesson.people, lesson.tasks)
-    source = {"type": _Given, "reading": reading}
-    dataset = build(
-        DATASETS,
-        inputs_of(cfg.dataset),
-        root="",
-        sources=[source],
-        tasks=lesson.tasks,
-        split="train",
+def _coded_people(reader: Intervals, path: Path, poses: Path) -> list[Person]:
+    coding = read_coding(path, reader.tiers)
+    files = {found.name: found for found in find_recordings([poses]) if found.poses}
+    if poses.is_file() and len(names := {Path(row.recording).name for row in coding}) == 1:
+        files = {name: found._replace(name=name) for name in names for found in files.values()}
+    absent = (
+        f"{poses} has no poses for {{}}. Make them with `manet poses`, and name their folder with "
+        "--poses."
     )
-    print(*dataset.notes, sep="\n")
-    torch.manual_seed(0)
-    model = build(MODELS, config)
-    examples = fit_model(
-        model, build_loader(cfg, dataset, torch.device("cpu")), cfg.train_cfg.passes
-    )
-    spec = {"model": config, "preprocessing": inputs_of(cfg.dataset), "bouts": cfg.bouts}
-    return model, examples, storable(spec | {"frame_rate": None})
-
-
-@dataclass
-class _Given:
-    reading: Reading
-
-    def read(self, *_: object) -> Reading:
-        return self.reading
+    return list(reader.people(path, by_recording(coding, files, absent), files, "train"))
 
 
 def _report(model: Any, given: Mapping[str, Examples]) -> tuple[dict[str, float], list[str]]:
     accuracy, suspects, lines = {}, [], [f"{'class':<36}examples  recognised when left out"]
     for name, examples in given.items():
-        labels, verdicts = model.tasks[name].labels, _left_out(model.heads[name], examples)
+        labels, verdicts = model.tasks[name].labels, left_out_verdicts(model.heads[name], examples)
         for label, count in enumerate(examples.counts(len(labels))):
-            title, own = (
-                f"{name}/{labels[label]}",
-                {s: v for (c, s), v in verdicts.items() if c == label},
-            )
-            if own:
-                accuracy[title] = 100 * sum(verdict == label for verdict in own.values()) / len(own)
+            title = f"{name}/{labels[label]}"
+            figure = "too few to tell" if count else "NONE IS VISIBLE"
+            if hits := [found == label for (coded, _), found in verdicts.items() if coded == label]:
+                accuracy[title] = 100 * sum(hits) / len(hits)
+                figure = f"{accuracy[title]:.0f}%"
             if count or labels[label] != BACKGROUND:
-                figure = (
-                    f"{accuracy[title]:.0f}%"
-                    if own
-                    else "too few to tell"
-                    if count
-                    else "NONE IS VISIBLE"
-                )
                 lines.append(f"{title:<36}{count:8}  {figure}")
-            suspects += [
-                f"{examples.names[source]} is coded {labels[label]}, "
-                f"but looks like {labels[verdict]}."
-                for source, verdict in own.items()
-                if verdict != label and labels[verdict] != BACKGROUND
-            ]
+        suspects += [
+            f"{examples.names[example]} is coded {labels[coded]}, but looks like {labels[found]}."
+            for (coded, example), found in verdicts.items()
+            if found != coded and labels[found] != BACKGROUND
+        ]
     print(*lines, *suspects, sep="\n")
     return accuracy, suspects
-
-
-def _left_out(head: Any, examples: Examples) -> dict[tuple[int, int], int]:
-    """What each example, by class and source, is taken for by a head that never saw it.
-
-    One example of each class is left out at a time, or a tenth of them where there are many.
-    """
-    trial, folds, verdicts = deepcopy(head), torch.full_like(examples.classes, -1), {}
-    for label in examples.classes.unique().tolist():
-        own = examples.classes == label
-        sources, ranks = examples.sources[own].unique(return_inverse=True)
-        if label >= 0 and len(sources) > 1:
-            folds[own] = ranks % MOST_FOLDS
-    for fold in folds[folds >= 0].unique():
-        try:
-            trial.fit(examples.where(folds != fold))
-        except ManetError:  # What is left is too little to calibrate.
-            continue
-        held = examples.where(folds == fold)
-        scores = trial.classify(held.features).softmax(dim=1)
-        for label, source in set(zip(held.classes.tolist(), held.sources.tolist(), strict=True)):
-            rows = (held.classes == label) & (held.sources == source)
-            verdicts[label, source] = int(scores[rows].mean(dim=0).argmax())
-    return dict(sorted(verdicts.items()))

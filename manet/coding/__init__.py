@@ -1,1 +1,1 @@
-"""People's coding of who did what when, from CSV, ELAN and BORIS. Times are in seconds."""
+"""Who did what when, as a coder or a model has it: intervals in seconds, from and to files."""

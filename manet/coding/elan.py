@@ -10,16 +10,17 @@ from pathlib import Path
 from urllib.parse import unquote
 from xml.etree import ElementTree as Xml
 
-from manet.coding.interval import Event, recording_name
+from manet.coding.interval import Coding, Interval
 from manet.errors import ManetError, first_few
-from manet.io.files import atomic
+from manet.io.files import write_text
 from manet.limits import require_table_size
+from manet.recordings.finding import recording_name
 
 OURS = "manet "  # A tier's type is this and its part.
 NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def read_eaf(path: Path, tiers: Sequence[str] = ()) -> list[Event]:
+def read_eaf(path: Path, tiers: Sequence[str] = ()) -> list[Interval]:
     """The annotations of the named tiers. Without names, it must be plain which hold gestures."""
     try:
         require_table_size(path)
@@ -31,13 +32,11 @@ def read_eaf(path: Path, tiers: Sequence[str] = ()) -> list[Event]:
     )
     video = media[0].attrib if media and "audio" not in media[0].get("MIME_TYPE", "") else {}
     url = video.get("MEDIA_URL", "")  # ELAN and manet write it plainly, and other tools encode it.
-    name = recording_name(
-        url if root.get("AUTHOR") == "manet" and path.stem in url else unquote(url)
-    )
-    name = name or path.stem
+    url = url if root.get("AUTHOR") == "manet" and path.stem in url else unquote(url)
+    name = recording_name(url.removeprefix("file://")) if url else path.stem
     slots = {slot.get("TIME_SLOT_ID"): slot.get("TIME_VALUE") for slot in root.iter("TIME_SLOT")}
     annotations = {own.get("ANNOTATION_ID"): own for own in root.iterfind("TIER/ANNOTATION/*")}
-    events = []
+    coding = []
     for tier in _chosen(path, [t for t in root.iter("TIER") if t.find("*") is not None], tiers):
         for annotation in tier.iterfind("ANNOTATION/*"):
             origin = f"{path}, tier {tier.get('TIER_ID')}, {annotation.get('ANNOTATION_ID')}"
@@ -47,10 +46,9 @@ def read_eaf(path: Path, tiers: Sequence[str] = ()) -> list[Event]:
                 raise ManetError(f"{origin} is not aligned to a time of its own.")
             start, end = ((int(time) + int(video.get("TIME_ORIGIN", 0))) / 1000 for time in times)
             if label := annotation.findtext("ANNOTATION_VALUE", "").strip():
-                events.append(
-                    Event(name, label, start, end, origin, tier.get("PARTICIPANT", ""), _part(tier))
-                )
-    return events
+                person = tier.get("PARTICIPANT", "")
+                coding.append(Interval(name, person, label, start, end, _part(tier), origin=origin))
+    return coding
 
 
 def _timed(annotation: Xml.Element, by_id: Mapping[str | None, Xml.Element]) -> Xml.Element:
@@ -87,7 +85,7 @@ def _chosen(path: Path, tiers: list[Xml.Element], names: Sequence[str]) -> list[
     return chosen
 
 
-def write_eaf(path: Path, events: Sequence[Event], video: Path | None) -> None:
+def write_eaf(path: Path, coding: Coding, video: Path | None) -> None:
     """A tier for each person and part, and more where their bouts overlap, which ELAN forbids."""
     now = datetime.now(UTC).isoformat(timespec="seconds")
     root = Xml.Element("ANNOTATION_DOCUMENT", AUTHOR="manet", DATE=now, FORMAT="3.0", VERSION="3.0")
@@ -103,49 +101,46 @@ def write_eaf(path: Path, events: Sequence[Event], video: Path | None) -> None:
             RELATIVE_MEDIA_URL=f"./{Path(os.path.relpath(video, path.parent)).as_posix()}",
             MIME_TYPE=mimetypes.guess_type(video)[0] or "video/*",
         )
-    Xml.SubElement(header, "PROPERTY", NAME="lastUsedAnnotationId").text = str(len(events))
+    Xml.SubElement(header, "PROPERTY", NAME="lastUsedAnnotationId").text = str(len(coding))
     order = Xml.SubElement(root, "TIME_ORDER")
     marks = sorted(
-        (time, 2 * i + j) for i, e in enumerate(events) for j, time in enumerate((e.start, e.end))
+        (time, 2 * i + j) for i, e in enumerate(coding) for j, time in enumerate((e.start, e.end))
     )
     for time, number in marks:
         Xml.SubElement(
             order, "TIME_SLOT", TIME_SLOT_ID=f"ts{number}", TIME_VALUE=str(round(1000 * time))
         )
 
-    tiers: dict[tuple[str, str, int], tuple[Xml.Element, float]] = {}
-    for i, event in sorted(
-        enumerate(events), key=lambda pair: (pair[1].person, pair[1].part, pair[1].start)
-    ):
-        key = next(
-            k
-            for n in count(1)
-            if (k := (event.person, event.part, n)) not in tiers or tiers[k][1] <= event.start
+    for (person, part, number), members in _tiers(coding).items():
+        name = f"{person} {part}" + (f" {number}" if number > 1 else "")
+        tier = Xml.SubElement(
+            root, "TIER", TIER_ID=name, PARTICIPANT=person, LINGUISTIC_TYPE_REF=OURS + part
         )
-        if key not in tiers:
-            name = f"{event.person} {event.part}" + (f" {key[2]}" if key[2] > 1 else "")
-            made = Xml.SubElement(
-                root,
-                "TIER",
-                TIER_ID=name,
-                PARTICIPANT=event.person,
-                LINGUISTIC_TYPE_REF=OURS + event.part,
+        for i in members:
+            slots = {"TIME_SLOT_REF1": f"ts{2 * i}", "TIME_SLOT_REF2": f"ts{2 * i + 1}"}
+            holder = Xml.SubElement(tier, "ANNOTATION")
+            aligned = Xml.SubElement(
+                holder, "ALIGNABLE_ANNOTATION", slots, ANNOTATION_ID=f"a{i + 1}"
             )
-            tiers[key] = made, 0
-        tiers[key] = tiers[key][0], event.end
-        slots = {"TIME_SLOT_REF1": f"ts{2 * i}", "TIME_SLOT_REF2": f"ts{2 * i + 1}"}
-        annotation = Xml.SubElement(
-            Xml.SubElement(tiers[key][0], "ANNOTATION"),
-            "ALIGNABLE_ANNOTATION",
-            slots,
-            ANNOTATION_ID=f"a{i + 1}",
-        )
-        Xml.SubElement(annotation, "ANNOTATION_VALUE").text = event.label
-    for part in sorted({event.part for event in events}):
+            Xml.SubElement(aligned, "ANNOTATION_VALUE").text = coding[i].label
+    for part in sorted({interval.part for interval in coding}):
         Xml.SubElement(
             root, "LINGUISTIC_TYPE", LINGUISTIC_TYPE_ID=OURS + part, TIME_ALIGNABLE="true"
         )
     Xml.indent(root)
-    with atomic(path) as scratch:
-        text = NOT_XML.sub("", Xml.tostring(root, encoding="unicode"))
-        scratch.write_text(f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n', encoding="utf-8")
+    text = NOT_XML.sub("", Xml.tostring(root, encoding="unicode"))
+    write_text(path, f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n')
+
+
+def _tiers(coding: Coding) -> dict[tuple[str, str, int], list[int]]:
+    """The intervals' places, by person, part and the first tier of those that has room."""
+    tiers: dict[tuple[str, str, int], list[int]] = {}
+    for i, interval in sorted(
+        enumerate(coding), key=lambda p: (p[1].person, p[1].part, p[1].start)
+    ):
+        for number in count(1):
+            members = tiers.setdefault((interval.person, interval.part, number), [])
+            if not members or coding[members[-1]].end <= interval.start:
+                members.append(i)
+                break
+    return tiers

@@ -1,126 +1,79 @@
-"""Reading a coding: our own table, BORIS's two exports, or ELAN files."""
+"""Reading a coding in any format, and writing one as a table."""
 
-import re
-from collections.abc import Callable, Sequence
-from pathlib import Path, PureWindowsPath
+import math
+from collections.abc import Sequence
+from pathlib import Path
 
+from manet.coding.boris import read_boris_export
 from manet.coding.elan import read_eaf
-from manet.coding.interval import Event, recording_name
-from manet.errors import ManetError, first_few
-from manet.io.tables import Row, has_column, plain, read_table, read_text, spelt_alike
+from manet.coding.interval import Coding, Interval
+from manet.io.files import write_csv
+from manet.io.tables import Row, has_column, is_number, read_table, spelt_alike
+from manet.recordings.finding import recording_name
+from manet.recordings.stored_poses import NAMES
 
-MEDIA = ("Media file name", "Media file path", "Media file")
-NOBODY = "No focal subject"
+SUFFIXES = (".csv", ".tsv", ".eaf")
 
 
-def read_coding(path: Path, tiers: Sequence[str] = ()) -> list[Event]:
-    """A file, or a folder of them."""
+def read_coding(
+    path: Path, tiers: Sequence[str] = (), subject_column: str = "subject"
+) -> list[Interval]:
+    """The intervals in a table, a BORIS export or an ELAN file, or in a folder of those."""
     if path.is_dir():
-        files = sorted(
-            p for p in path.glob("[!.]*") if p.suffix.lower() in (".csv", ".tsv", ".eaf")
-        )
-        events = [event for file in files for event in read_coding(file, tiers)]
+        files = [file for file in sorted(path.glob("[!.]*")) if _is_coding(file)]
+        coding = [i for file in files for i in read_coding(file, tiers, subject_column)]
     elif path.suffix.lower() == ".eaf":
-        events = read_eaf(path, tiers)
+        coding = read_eaf(path, tiers)
     elif has_column(path, "Behavior"):
-        events = _boris(path, rows := read_table(path, ("Behavior",)))
-        _require_distinct(rows, _media)
+        coding = read_boris_export(path)
     else:
-        rows = read_table(path, ("recording", "label"))
-        events = list(map(_own, rows, spelt_alike(rows, "subject")))
-        _require_distinct(rows, lambda row: row.text("recording"))
-    for event in events:
-        if event.end < event.start:
-            raise ManetError(f"{event.origin}: the interval ends before it starts.")
-    return events
+        rows = read_table(path, ("recording", "label"), may_be_empty=True)
+        coding = list(map(_interval, rows, spelt_alike(rows, subject_column)))
+    for interval in coding:
+        if interval.end < interval.start:
+            raise interval.error("the interval ends before it starts.")
+    return coding
 
 
-def _require_distinct(rows: list[Row], file_of: Callable[[Row], str]) -> None:
-    folders: dict[str, PureWindowsPath] = {}
-    for row in rows:
-        path = PureWindowsPath(file_of(row))
-        name = recording_name(path.name)
-        if path.parent.name and folders.setdefault(name, path.parent) != path.parent:
-            raise row.error(f"{name} is in {folders[name]} too. Give each recording its own name.")
+def _is_coding(file: Path) -> bool:
+    return file.suffix.lower() in SUFFIXES and not file.name.endswith(NAMES)
 
 
-def _own(row: Row, subject: str) -> Event:
+def _interval(row: Row, subject: str) -> Interval:
     if not (label := row.text("label")):
         raise row.error("label is empty.")
-    start, end, in_frames = row.interval()
-    name, part = recording_name(row.path("recording")), row.text("part")
-    person = re.sub(r"^(\d+)[.,]0+$", r"\1", row.text("person"))  # pandas writes the id 1 as 1.0.
-    return Event(name, label, start, end, row.origin, person, part, subject, in_frames)
+    has_seconds = "start" in row and "end" in row
+    has_frames = "start_frame" in row and "end_frame" in row
+    if not (has_seconds or has_frames):
+        raise row.error("the table needs start and end in seconds, or start_frame and end_frame.")
+    frames = None
+    if not has_seconds or (
+        row.text("start_frame").isdecimal() and row.text("end_frame").isdecimal()
+    ):
+        frames = row.integer("start_frame"), row.integer("end_frame")
+        if not has_seconds and frames[1] < frames[0]:
+            raise row.error("the interval ends before it starts.")
+    return Interval(
+        recording=recording_name(row.path("recording")),
+        person=row.person(),
+        label=label,
+        start=row.seconds("start") if has_seconds else math.nan,
+        end=row.seconds("end") if has_seconds else math.nan,
+        part=row.text("part"),
+        score=row.number("score", -math.inf) if is_number(row.text("score")) else None,
+        examples=row.text("examples"),
+        subject=subject,
+        origin=row.origin,
+        frames=frames,
+        fps=row.fps(),
+    )
 
 
-def _boris(path: Path, rows: list[Row]) -> list[Event]:
-    _require_video_time(path, rows)
-    events, begun, points = [], {}, 0
-    for row in rows:
-        kind = plain(row.text("Status") or row.text("Behavior type"))
-        subject, category = row.text("Subject"), plain(row.text("Behavioral category"))
-        part = category if category in ("upper", "lower", "body") else ""
-        event = Event(
-            recording_name(_media(row)),
-            row.text("Behavior"),
-            0,
-            0,
-            row.origin,
-            "" if subject == NOBODY else subject,
-            part,
-            length=row.number("Total length") if row.text("Total length")[:1].isdigit() else 0,
-        )
-        key = (
-            event._replace(origin=""),
-            *(v for k, v in row.cells.items() if k.startswith("modifier")),
-        )
-        if kind == "point":
-            points += 1
-        elif "Start (s)" in row:
-            events.append(
-                event._replace(start=row.seconds("Start (s)"), end=row.seconds("Stop (s)"))
-            )
-        elif kind == "start" and key not in begun:
-            begun[key] = event._replace(start=row.seconds("Time"))
-        elif kind == "stop" and key in begun:
-            events.append(begun.pop(key)._replace(end=row.seconds("Time")))
-        else:
-            raise row.error(f"this {kind or 'event'} of '{event.label}' is out of turn.")
-    for event in begun.values():
-        raise ManetError(f"{event.origin}: '{event.label}' starts and never stops.")
-    if points:
-        print(f"{path}: {points:,} point events have no length, and are not used.")
-    return events
-
-
-def _media(row: Row) -> str:
-    # BORIS writes "Not found" for an event that it cannot place in one of the files.
-    names = [text for text in map(row.text, MEDIA) if text not in ("", "NA", "Not found")]
-    if not (names := names or _played(row)):
-        raise row.error("this BORIS export names no media file.")
-    return names[0]
-
-
-def _played(row: Row) -> list[str]:
-    """The first player's files, from 'player #1:a.mp4;b.mp4|player #2:c.mp4'."""
-    found = re.match(r"player #1:([^|]+)", row.text("Source"))
-    return [name.strip() for name in found[1].split(";") if name.strip()] if found else []
-
-
-def _require_video_time(path: Path, rows: list[Row]) -> None:
-    """BORIS's clock runs on through all of an observation's files, from its time offset."""
-    files: dict[str, set[str]] = {}
-    for row in rows:
-        names = map(recording_name, _played(row) or [_media(row)])
-        files.setdefault(row.text("Observation id"), set()).update(names)
-        if row.text("Time offset (s)") and row.number("Time offset (s)", -1e9):
-            raise row.error("the observation has a time offset. Set it to 0, and export again.")
-    text = read_text(path)
-    if re.search(r"^\W*Time offset \(s\)\W*[,;\t]\W*[0.,]*[1-9]", text, re.MULTILINE):
-        raise ManetError(f"{path} has a time offset. Set it to 0 in BORIS, and export again.")
-    for own in files.values():
-        if len(own) > 1:
-            raise ManetError(
-                f"{path}: one observation runs through {first_few(sorted(own))}, so its times "
-                "are not those within each video. Make an observation for each."
-            )
+def write_coding(path: Path, coding: Coding, columns: Sequence[str]) -> None:
+    """`columns` are fields of Interval, or `start_frame` and `end_frame`."""
+    rows = []
+    for interval in coding:
+        first, last = interval.frames or (None, None)
+        cells = interval._asdict() | {"start_frame": first, "end_frame": last}
+        rows.append([cells[column] for column in columns])
+    write_csv(path, [columns, *rows])

@@ -1,57 +1,42 @@
-"""One coded interval, whichever tool it came from."""
+"""One row of a coding, whether a coder or a model made it."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import PureWindowsPath
-from typing import NamedTuple
-from unicodedata import normalize
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
-from manet.datasets.readers.by_subject import VIDEO_SUFFIXES
-from manet.errors import ManetError, first_few
+from manet.errors import ManetError
 from manet.io.tables import plain
+from manet.tasks import BACKGROUND
+
+NOT_VISIBLE = "not visible"
+NO_CLASS = (plain(BACKGROUND), plain(NOT_VISIBLE))
 
 
-class Event(NamedTuple):
+class Interval(NamedTuple):
     recording: str
+    person: str  # an id or a name; empty for the only one
     label: str
-    start: float
+    start: float  # seconds; NaN until `in_seconds` for a row that gives only frames
     end: float
-    origin: str
-    person: str = ""  # an id or a name
-    part: str = ""
+    part: str = ""  # the task that the label belongs to; empty for each that has it
+    score: float | None = None  # a model's
+    examples: str = ""  # the taught examples nearest to a model's bout
     subject: str = ""
-    in_frames: bool = False  # `start` and `end` are inclusive frames, not seconds
-    length: float = 0  # seconds of media that the coder's clock ran through, where it says
+    origin: str = ""  # file and line, for messages
+    frames: tuple[int, int] | None = None  # the first and the last, where a table has them
+    fps: float | None = None  # the recording's rate, where the row states it
+    media_length: float = 0  # seconds that the coder's clock ran through, where the row says
+
+    def error(self, cause: str) -> ManetError:
+        return ManetError(f"{self.origin}: {cause}")
+
+    def in_seconds(self, seconds_at: Callable[[Any], Any]) -> "Interval":
+        """With a start and an end, given a function from frame numbers to their times."""
+        if self.frames is None or not math.isnan(self.start):
+            return self
+        edges = self.frames[0], self.frames[1] + 1
+        start, end = (edge / self.fps for edge in edges) if self.fps else seconds_at(edges)
+        return self._replace(start=float(start), end=float(end))
 
 
-def owners(events: Sequence[Event], people: Mapping[str, Sequence[str]]) -> list[tuple[str, str]]:
-    """Each event's recording, and which of that one's `people`, by id or name, it is about."""
-    firsts: dict[str, dict[str, Event]] = {}
-    for event in events:
-        firsts.setdefault(event.recording, {}).setdefault(event.person, event)
-    found = {
-        (recording, name): _person_of(event, len(coded), people.get(recording, ()))
-        for recording, coded in firsts.items()
-        for name, event in coded.items()
-    }
-    return [(event.recording, found[event.recording, event.person]) for event in events]
-
-
-def _person_of(event: Event, coded: int, people: Sequence[str]) -> str:
-    found = [person for person in people if plain(person) == plain(event.person)]
-    # Where one unnamed person is seen and one is coded, a coder's name for them will do.
-    nickname = coded == 1 and all(map(str.isdigit, people)) and not event.person.isdigit()
-    if not found and len(people) == 1 and (nickname or not event.person):
-        found = [*people]
-    if len(found) != 1:
-        cause = f"has no person '{event.person}'" if event.person else "needs a person to be named"
-        raise ManetError(
-            f"{event.origin}: {event.recording} {cause}. "
-            f"It has {first_few(people, 10) or 'nobody'}; names go in its .people.csv."
-        )
-    return found[0]
-
-
-def recording_name(path: str) -> str:
-    """A recording is known by its file's name, without folders and suffix."""
-    name = PureWindowsPath(normalize("NFC", path))
-    return name.stem if name.suffix.lower() in (*VIDEO_SUFFIXES, ".npy", ".json") else name.name
+Coding = Sequence[Interval]

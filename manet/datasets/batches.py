@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from mmengine.dataset import DefaultSampler
+from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import default_collate
 
 from manet.datasets.dataset import Draw
@@ -24,6 +25,8 @@ class EpochSampler(DefaultSampler):
 def collate(items: Sequence[dict[str, Any]]) -> dict[str, Any]:
     """All V views of B samples as `inputs`, with each one's (B, V) share in `view_weights`."""
     views = [torch.from_numpy(view) for item in items for view in item["views"]]
+    if len({len(view) for view in views}) > 1:  # Recordings of different lengths end in zeros.
+        views = list(pad_sequence(views, batch_first=True))
     return {
         "inputs": default_collate(views),  # In a worker, this stacks straight into shared memory.
         "view_weights": torch.block_diag(*(torch.from_numpy(item["weights"]) for item in items)),

@@ -1,21 +1,18 @@
-"""What datasets of pixels and of joints share: samples, labels, and seeded draws."""
+"""A dataset is samples plus an input: what the tables list, as a model sees it."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from statistics import median
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from manet.datasets.sample import SPLITS, Sample, label_matrix, union
+from manet.datasets.inputs.base import Config, Input
+from manet.datasets.sample import SPLITS, Reading, Sample, label_matrix, union
 from manet.errors import AbsentError, ManetError
-from manet.registry import READERS, build
+from manet.registry import INPUTS, READERS, build
 from manet.tasks import Task
 from manet.video.probe import probe
-
-Config = Mapping[str, Any]
-Content = TypeVar("Content")
 
 
 class Draw(NamedTuple):
@@ -26,55 +23,51 @@ class Draw(NamedTuple):
     epoch: int = 0
 
 
-class SampleDataset(ABC, Generic[Content]):
-    """One split of BoLD, BoME, their union or a user's own table.
+class Dataset:
+    """One split. Building it checks every file that its samples name.
 
-    Building it reads the tables and checks every file that they name. Rows that cannot be used
-    are in `faults`.
+    `listed` has all rows, and `samples` the usable ones. The others are in `left_out` if they may
+    be absent, and else in `faults`.
     """
 
-    cache_dir: Path | None = None
-
     def __init__(
-        self, root: str | Path, sources: Sequence[Config], tasks: Mapping[str, Task], split: str
+        self, reading: Reading, model_input: Input, tasks: Mapping[str, Task], split: str
     ) -> None:
-        if split not in SPLITS:
-            raise ManetError(f"The split must be one of {SPLITS}, not {split!r}.")
-        self.tasks, self.split = tasks, split
+        self.input, self.tasks, self.split = model_input, tasks, split
         self.metainfo = {name: task.labels for name, task in tasks.items()}  # for mmengine
-        rows, self.notes = read_split(Path(root).expanduser(), sources, tasks, split)
-        self.samples: list[Sample] = []
-        self.contents: list[Content] = []
+        self.listed, self.notes, self.step = reading.samples, reading.notes, reading.step
+        self.usable: list[int] = []  # places in `listed`
+        self.contents: list[Any] = []
         self.left_out: list[tuple[Sample, str]] = []
-        self.faults: list[str] = []
-        for sample, found in zip(rows, self.locate(rows), strict=True):
+        faults = []
+        for i, found in enumerate(model_input.locate(self.listed)):
             if not isinstance(found, ManetError):
-                self.samples.append(sample)
+                self.usable.append(i)
                 self.contents.append(found)
-            elif sample.optional and isinstance(found, AbsentError):
-                self.left_out.append((sample, str(found)))
+            elif self.listed[i].optional and isinstance(found, AbsentError):
+                self.left_out.append((self.listed[i], str(found)))
             else:
-                self.faults.append(f"{sample.origin}: {found}")
-        self.faults = list(dict.fromkeys(self.faults))  # A recording's steps share their faults.
+                faults.append(f"{self.listed[i].origin}: {found}")
+        self.samples = [self.listed[i] for i in self.usable]
+        self.faults = list(dict.fromkeys(faults))  # A recording's steps share their faults.
+        if split == "train":
+            self.notes += model_input.prepare_training(self.samples, self.contents, tasks)
 
-    @abstractmethod
-    def locate(self, samples: Sequence[Sample]) -> Sequence[Content | ManetError]:
-        """For each sample, what `views` needs, or what is wrong."""
-
-    @abstractmethod
-    def views(
-        self, content: Content, rng: np.random.Generator | None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """(V, T, ...) distinct views and (V,) how often each counts. `rng` is None at test."""
-
-    def fill_cache(self) -> int:
-        """Write what `cache_dir` lacks, and return the number of files."""
-        return 0
+    @classmethod
+    def from_config(cls, config: Config, tasks: Mapping[str, Task], split: str) -> "Dataset":
+        """From a config's `dataset`: its `sources` give the samples, and the rest the input."""
+        model_input = build(INPUTS, config)
+        return cls(read_split(config, tasks, split), model_input, tasks, split)
 
     def frame_rate(self) -> float | None:
         """The median over a spread of the samples, if any has a rate or a video."""
-        some = self.samples[:: max(1, len(self) // 15)]
-        rates = [s.rate or float(probe(s.video).rate) for s in some if s.rate or s.video.is_file()]
+        rates = []
+        for sample in self.samples[:: max(1, len(self) // 15)]:
+            rate, video = sample.recording.rate, sample.recording.video
+            if rate:
+                rates.append(rate)
+            elif video and video.is_file():
+                rates.append(float(probe(video).rate))
         return median(rates) if rates else None
 
     def __len__(self) -> int:
@@ -87,23 +80,22 @@ class SampleDataset(ABC, Generic[Content]):
         rng = np.random.default_rng(draw) if self.split == "train" else None
         sample = [self.samples[draw.sample]]
         labels = {name: label_matrix(sample, task)[0] for name, task in self.tasks.items()}
-        return self.item(self.contents[draw.sample], rng) | {"labels": labels, "index": draw.sample}
-
-    def item(self, content: Content, rng: np.random.Generator | None) -> dict[str, Any]:
-        views, counts = self.views(content, rng)
-        return {"views": views, "weights": (counts / counts.sum()).astype(np.float32)}
+        item = self.input.item(self.contents[draw.sample], rng)
+        return item | {"labels": labels, "index": draw.sample}
 
 
-def read_split(
-    root: Path, sources: Sequence[Config], tasks: Mapping[str, Task], split: str
-) -> tuple[list[Sample], list[str]]:
-    """The samples that the tables list, and notes for the log. Opens no video."""
-    readings = [build(READERS, source).read(root, split, tasks) for source in sources if source]
-    samples = union(reading.samples for reading in readings)
-    notes = [note for reading in readings for note in reading.notes]
+def read_split(config: Config, tasks: Mapping[str, Task], split: str) -> Reading:
+    """The samples that the tables of a config's `dataset.sources` list."""
+    if split not in SPLITS:
+        raise ManetError(f"The split must be one of {SPLITS}, not {split!r}.")
+    if missing := {"root", "sources"} - config.keys():
+        raise ManetError(f"The config sets no dataset.{min(missing)}.")
+    root = Path(config["root"]).expanduser()
+    readers = [build(READERS, source) for source in config["sources"] if source]
+    reading = union([reader.read(root, split, tasks) for reader in readers])
     if split == "train":
-        labelled = [sample for sample in samples if sample.labels]
-        if unlabelled := len(samples) - len(labelled):
-            notes.append(f"{unlabelled:,} training rows have no label and are not used.")
-        samples = labelled
-    return samples, notes
+        labelled = [sample for sample in reading.samples if sample.labels]
+        if unlabelled := len(reading.samples) - len(labelled):
+            reading.notes.append(f"{unlabelled:,} training rows have no label and are not used.")
+        reading.samples = labelled
+    return reading

@@ -1,105 +1,111 @@
 """The sample that every reader produces, and the union of several readers' samples."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple
 from unicodedata import normalize
 
 import numpy as np
 
-from manet.errors import AbsentError, ManetError, first_few
-from manet.pose.track import Track
+from manet.coding.interval import Coding
+from manet.errors import ManetError
+from manet.recordings.recording import Recording
 from manet.tasks import Task
 
 SPLITS = ("train", "val", "test")
-Key = tuple[str, int | None, int, int | None]  # clip, person, start and end
+
+
+class Key(NamedTuple):
+    """What joins a row of scores to a row of labels."""
+
+    video: str
+    person: str
+    start_frame: int
+    end_frame: int | None
+    joints: str = ""
+    step: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)
 class Sample:
-    """A person in a range of frames. A task without an entry in `labels` is masked."""
+    """A person in a span of a recording. A task without an entry in `labels` is masked."""
 
-    name: str  # the clip, as its table spells it
-    video: Path
-    origin: str  # table and line, for messages
-    group: str  # film or subject
-    labels: Mapping[str, np.ndarray]  # by task: (classes,) of 0, 1, a value, or NaN for no label
-    joints: Path | None = None  # None takes the whole frame
-    person: int | None = None  # None takes the only one
-    start: int = 0
-    end: int | None = None  # inclusive; None for the video's last frame
-    from_film_start: bool = False  # how the joints file counts frames
+    recording: Recording
+    person: str = ""  # an id or a name; empty for the only one
+    start: int = 0  # frames
+    end: int | None = None  # inclusive; None for the last
+    # By task: (classes,) of 0, 1, a regression's value, or NaN for no label.
+    labels: Mapping[str, np.ndarray] = field(default_factory=dict)
+    origin: str = ""  # table and line, for messages
+    group: str = ""  # film or subject
     optional: bool = False  # left out, rather than an error, if the clip or person is absent
-    rate: float | None = None  # frames a second, where the table or its reader knows it
-    poses: Track | None = None  # the joints themselves, where they have no (N, 56) file
-    example: str = ""  # the coded interval that this is a window of
+    step: tuple[float, float] | None = None  # its seconds, if it is a step along a recording
+    example: str = ""  # the coded interval that it was drawn from
+    joints_name: str = ""  # where nothing but its joints file tells it from another row
+    coding: Coding | None = None  # what a first stage found, for a second to read
+
+    @property
+    def name(self) -> str:
+        return self.recording.name
 
     @property
     def key(self) -> Key:
-        """What joins scores to labels. A Mac spells accents in file names another way."""
-        return normalize("NFC", self.name), self.person, self.start, self.end
+        name = normalize("NFC", self.name)  # A Mac spells accents in file names another way.
+        return Key(name, self.person, self.start, self.end, self.joints_name, self.step)
 
-    def track(self, tracks: Mapping[int, Track]) -> Track:
-        """This person in this range, out of everybody in the joints file."""
-        people = f"it has {first_few(list(tracks), 10)}"
-        if not tracks:
-            raise AbsentError(f"nobody is in {self.joints}.")
-        if self.person is None and len(tracks) != 1:
-            raise ManetError(f"the row names no person in {self.joints} ({people}).")
-        whole = tracks.get(next(iter(tracks)) if self.person is None else self.person)
-        if whole is None:
-            raise AbsentError(f"person {self.person} is not in {self.joints} ({people}).")
-        track = whole.between(self.start, whole.frames[-1] if self.end is None else self.end)
-        if not len(track.frames):
-            raise AbsentError(
-                f"{self.joints} has this person between frames {whole.frames[0]} and "
-                f"{whole.frames[-1]}, but in none from {self.start} to "
-                f"{'the end' if self.end is None else self.end}."
-            )
-        return track
+    @property
+    def seconds(self) -> tuple[float, float] | None:
+        """Its start and its end, if they are known without opening a file."""
+        if self.step or self.end is None or not self.recording.rate:
+            return self.step
+        start, end = self.recording.seconds([self.start, self.end + 1]).tolist()
+        return start, end
 
 
 @dataclass
 class Reading:
-    """What one reader found for one split."""
+    """What a reader found for one split, and notes for the log."""
 
     samples: list[Sample] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-
-
-class Reader(Protocol):
-    def read(self, root: Path, split: str, tasks: Mapping[str, Task]) -> Reading: ...
+    step: float | None = None  # seconds, if the samples are steps along recordings
 
 
 def label_matrix(samples: Sequence[Sample], task: Task) -> np.ndarray:
     """(N, classes), NaN where a sample has no label."""
     absent = np.full(len(task.labels), np.nan, np.float32)
-    return np.array([sample.labels.get(task.name, absent) for sample in samples])
+    rows = [sample.labels.get(task.name, absent) for sample in samples]
+    return np.array(rows).reshape(-1, len(task.labels))
 
 
-def union(sources: Iterable[list[Sample]]) -> list[Sample]:
-    """All samples. A whole clip's or a recording's row gives its labels to others within it."""
+def union(readings: Sequence[Reading]) -> Reading:
+    """All samples. A row about a whole clip gives its labels to other readers' rows within it."""
     samples: list[Sample] = []
-    for source in sorted(sources, key=lambda rows: all(row.end is None for row in rows)):
-        earlier: dict[tuple[Path, int | None], list[int]] = {}
+    for reading in sorted(readings, key=lambda r: all(row.end is None for row in r.samples)):
+        earlier: dict[object, list[int]] = {}
         for i, sample in enumerate(samples):
-            earlier.setdefault((sample.video, sample.person), []).append(i)
-        for sample in source:
-            twins = earlier.get((sample.video, sample.person), [])
-            twins = [i for i in twins if _covers(sample, samples[i])]
-            for i in twins:
+            earlier.setdefault(_files(sample), []).append(i)
+        for sample in reading.samples:
+            within = [i for i in earlier.get(_files(sample), []) if _covers(sample, samples[i])]
+            for i in within:
                 samples[i] = _merge(samples[i], sample)
-            if not twins:
+            if not within:
                 samples.append(sample)
-    return samples
+    notes = [note for reading in readings for note in reading.notes]
+    return Reading(samples, notes, next((r.step for r in readings if r.step), None))
+
+
+def _files(sample: Sample) -> object:
+    return sample.name, sample.recording.joints
 
 
 def _covers(row: Sample, other: Sample) -> bool:
+    if row.person and other.person and row.person != other.person:
+        return False
     if (row.start, row.end) == (0, None):
         return True
     ends_later = row.end is None or (other.end is not None and other.end <= row.end)
-    return bool(row.rate) and row.start <= other.start and ends_later
+    return bool(row.recording.rate) and row.start <= other.start and ends_later
 
 
 def _merge(first: Sample, second: Sample) -> Sample:

@@ -1,4 +1,4 @@
-"""From a person's coded bouts to samples: a step for each moment, or windows to train on."""
+"""Cutting a person's time into samples: steps to label, or windows of coded intervals to learn."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -6,102 +6,186 @@ from typing import NamedTuple
 
 import numpy as np
 
-from manet.coding.grid import HIDDEN, UNCODED, Bout, labels_at
+from manet.coding.grid import HIDDEN, TICK, UNCODED, class_in, classes_at, middles, runs
+from manet.coding.interval import Coding, Interval
 from manet.datasets.readers.examples import draw_examples
 from manet.datasets.sample import Reading, Sample
-from manet.evaluation.bouts import runs
+from manet.errors import ManetError
+from manet.recordings.recording import Recording
 from manet.tasks import BACKGROUND, Task
 
+STEP = 0.2  # seconds: the paper's 6 frames at 30 fps
 SHORTEST_GAP = 1.0  # seconds, to serve as an example of background
 
 
-class Coded(NamedTuple):
-    person: Sample  # from the first frame that shows them to the last, with a rate
-    bouts: Sequence[Bout] = ()
+class Person(NamedTuple):
+    """Somebody in a recording, and what they were coded as doing."""
+
+    recording: Recording
+    name: str
+    subject: str = ""
+    coding: Coding = ()
+
+    @property
+    def origin(self) -> str:
+        return f"{self.recording.name}, person {self.name}"
+
+    def presence(self) -> tuple[float, float]:
+        """From the first frame that shows them until just after the last appears."""
+        first, last = self.recording.seconds(self.recording.people[self.name].frames[[0, -1]])
+        return round(first, 3), round(last + TICK, 3)
+
+    def samples(self, starts: np.ndarray, ends: np.ndarray) -> list[Sample]:
+        """A sample for each span of seconds. Its frames are those that appear within it."""
+        times = self.recording.playback.times
+        firsts, stops = (np.searchsorted(times, edges - TICK / 2) for edges in (starts, ends))
+        lasts = (stops - 1).clip(0)
+        spans = zip(starts.round(3).tolist(), ends.round(3).tolist(), strict=True)
+        common = Sample(
+            self.recording, self.name, origin=self.origin, group=self.subject, optional=True
+        )
+        return [
+            replace(common, start=min(first, last), end=last, step=span)
+            for first, last, span in zip(firsts.tolist(), lasts.tolist(), spans, strict=True)
+        ]
 
 
-@dataclass(frozen=True)
+def step_edges(start: float, end: float, step: float) -> np.ndarray:
+    """The edges of steps from `start` to `end`. The last step may be shorter than the others."""
+    return np.append(np.arange(start, end - TICK / 2, step), end).round(3)
+
+
+def true_labels(
+    edges: np.ndarray, coding: Coding, tasks: Mapping[str, Task]
+) -> list[dict[str, np.ndarray]]:
+    """Each step's labels, from a complete coding. A part that is not visible has none."""
+    labels: list[dict[str, np.ndarray]] = [{} for _ in edges[1:]]
+    for name, task in tasks.items():
+        one_hot = list(np.eye(len(task.labels), dtype=np.float32))
+        classes = classes_at(middles(edges), coding, task, task.index(BACKGROUND))
+        for step_labels, label in zip(labels, classes.tolist(), strict=True):
+            if label != HIDDEN:
+                step_labels[name] = one_hot[label]
+    return labels
+
+
+def steps_of(person: Person, step: float, tasks: Mapping[str, Task]) -> list[Sample]:
+    """All of a person's time, with their coding's labels for these tasks."""
+    edges = step_edges(*person.presence(), step)
+    pairs = zip(
+        person.samples(edges[:-1], edges[1:]), true_labels(edges, person.coding, tasks), strict=True
+    )
+    return [replace(sample, labels=labels) if labels else sample for sample, labels in pairs]
+
+
+class _Example(NamedTuple):
+    person: int
+    task: Task
+    label: int
+    interval: Interval
+
+
+@dataclass(kw_only=True)
 class Steps:
-    """Args:
-    step: Seconds that one label covers; the paper's 6 frames at 30 fps.
-    complete: The training recordings are coded in full, so their gaps are background.
-    examples, draw: Train as if only so many random intervals of each class had been coded.
-    windows: Training samples from each interval, however long it is.
-    uncoded: At most so many samples from the rest, with no class, for a KNNHead to calibrate.
+    """How coded people become training samples.
+
+    Args:
+        step: Seconds that one label covers.
+        complete: The training recordings are coded in full, so their gaps are background.
+        examples, draw: Train as if only so many random intervals of each class had been coded.
+        windows: Training samples from each interval, however long it is.
+        uncoded: At most so many samples from the rest, with no class, for a KNNHead to calibrate.
     """
 
-    step: float = 0.2
+    step: float = STEP
     complete: bool = False
     examples: int | None = None
     draw: int = 0
     windows: int = 8
     uncoded: int = 700
 
-    def of(self, coded: Coded, tasks: Mapping[str, Task], scored: bool = True) -> Iterator[Sample]:
-        """With the class in each step's middle if `scored`, or else zeros where it has none."""
-        person, last = coded.person, coded.person.end or 0
-        starts = np.arange(person.start, last + 1, self._frames(person))
-        ends = np.minimum(starts + self._frames(person) - 1, last)
-        vectors = {}
-        for name, task in tasks.items():
-            classes = labels_at((starts + ends) // 2, [b for b in coded.bouts if b.task == name])
-            choices = dict(enumerate(np.eye(len(task.labels), dtype=np.float32))) if scored else {}
-            choices[UNCODED] = task.one_hot(task.index(BACKGROUND)) * scored
-            vectors[name] = [choices.get(label) for label in classes.tolist()]
-        for i, (start, end) in enumerate(zip(starts.tolist(), ends.tolist(), strict=True)):
-            labels = {name: v for name, own in vectors.items() if (v := own[i]) is not None}
-            yield replace(person, start=start, end=end, labels=labels)
+    def __post_init__(self) -> None:
+        if not self.step >= 10 * TICK:
+            raise ManetError("dataset.sources: step must be at least 0.01 seconds.")
 
-    def training(self, people: Sequence[Coded], tasks: Mapping[str, Task]) -> Reading:
-        bouts = [(i, bout) for i, own in enumerate(people) for bout in own.bouts]
-        if self.complete:
-            bouts += [
-                (i, gap)
-                for i, own in enumerate(people)
-                for t in tasks.values()
-                for gap in _gaps(own, t)
-            ]
-        shown = [(i, bout) for i, bout in bouts if bout.label != HIDDEN]
-        kept = draw_examples(
-            shown, lambda pair: (pair[1].task, pair[1].label), self.draw, self.examples
-        )
-        samples = [s for i, bout in kept for s in self._windows(people[i], bout, tasks[bout.task])]
-        known = kept + [(i, bout) for i, bout in bouts if bout.label == HIDDEN]
-        rest = [
-            step
-            for i, own in enumerate(people)
-            for step in self.of(Coded(own.person, [b for j, b in known if i == j]), tasks, False)
-            if step.labels
+    def training(self, people: Sequence[Person], tasks: Mapping[str, Task]) -> Reading:
+        coded = [
+            _Example(i, task, label, interval)
+            for i, person in enumerate(people)
+            for interval in person.coding
+            for task in tasks.values()
+            if (label := class_in(task, interval)) is not None
         ]
-        chosen = np.random.default_rng(self.draw).permutation(len(rest))[: self.uncoded]
-        note = f"{len(kept):,} of {len(shown):,} intervals, and {len(chosen):,} uncoded steps."
-        return Reading(samples + [rest[i] for i in sorted(chosen)], [note])
+        if self.complete:
+            coded += [
+                _Example(i, task, task.index(BACKGROUND), gap)
+                for i, person in enumerate(people)
+                for task in tasks.values()
+                for gap in _gaps(person, task)
+            ]
+        visible = [example for example in coded if example.label != HIDDEN]
+        kept = draw_examples(visible, lambda e: (e.task.name, e.label), self.draw, self.examples)
+        samples = [window for e in kept for window in self._windows(people[e.person], e)]
+        known: list[list[Interval]] = [[] for _ in people]
+        for example in kept + [example for example in coded if example.label == HIDDEN]:
+            known[example.person].append(example.interval._replace(part=example.task.name))
+        rest = self._uncoded_steps(people, known, tasks)
+        note = f"{len(kept):,} of {len(visible):,} intervals, and {len(rest):,} uncoded steps."
+        return Reading(samples + rest, [note], self.step)
 
-    def _frames(self, person: Sample) -> int:
-        return max(round(self.step * (person.rate or 0)), 1)
+    def _windows(self, person: Person, example: _Example) -> Iterator[Sample]:
+        """Steps spread over the part of an interval that no other one overrides."""
+        _, task, label, interval = example
+        first, end = np.clip(np.round([interval.start, interval.end], 3), *person.presence())
+        starts = np.arange(first, max(end - self.step, first) + TICK / 2, TICK)
+        ends = np.minimum(starts + self.step, max(end, first + TICK))
+        rivals = [i for i in person.coding if i.start < end and i.end > first]
+        holds = classes_at((starts + ends - TICK) / 2, rivals, task, label) == label
+        if not holds.any():
+            return
+        shares = (np.arange(self.windows) + 0.5) / self.windows
+        rows = np.flatnonzero(holds)[(shares * (holds.sum() - 1)).round().astype(int)]
+        name = f"{person.recording.name} {interval.start:.1f} to {interval.end:.1f} s"
+        labels = {task.name: task.one_hot(label)}
+        for sample in person.samples(starts[rows], ends[rows]):
+            yield replace(sample, labels=labels, origin=interval.origin, example=name)
 
-    def _windows(self, coded: Coded, bout: Bout, task: Task) -> Iterator[Sample]:
-        """Spread over the part of the bout that no later one overlaps."""
-        person, size, rate = coded.person, self._frames(coded.person), coded.person.rate or 1
-        first, last = max(bout.start, person.start), min(bout.end, person.end or 0)
-        starts = np.arange(first, max(last + 1 - size, first) + 1)
-        later = [b for b in coded.bouts if b.task == bout.task and bout.start < b.start <= last]
-        starts = starts[labels_at(starts + (size - 1) // 2, later, bout.label) == bout.label]
-        example = f"{bout.recording} {bout.start / rate:.1f} to {(bout.end + 1) / rate:.1f} s"
-        fields = dict(
-            labels={task.name: task.one_hot(bout.label)}, origin=bout.origin, example=example
-        )
-        for share in (np.arange(self.windows) + 0.5) / self.windows if len(starts) else ():
-            start = int(starts[round(share * (len(starts) - 1))])
-            yield replace(person, start=start, end=min(start + size - 1, last), **fields)  # type: ignore[arg-type]
+    def _uncoded_steps(
+        self, people: Sequence[Person], known: Sequence[Coding], tasks: Mapping[str, Task]
+    ) -> list[Sample]:
+        """Random steps. A label of all zeros marks each task that nobody has coded there."""
+        candidates = []
+        for person, coding in zip(people, known, strict=True):
+            edges = step_edges(*person.presence(), self.step)
+            free = np.array([classes_at(middles(edges), coding, t) for t in tasks.values()]).T
+            candidates += [
+                (person, edges[i : i + 2], free[i] == UNCODED)
+                for i in np.flatnonzero((free == UNCODED).any(axis=1))
+            ]
+        samples = []
+        for i in sorted(
+            np.random.default_rng(self.draw).permutation(len(candidates))[: self.uncoded]
+        ):
+            person, span, uncoded = candidates[i]
+            labels = {
+                name: np.zeros(len(task.labels), np.float32)
+                for (name, task), is_uncoded in zip(tasks.items(), uncoded, strict=True)
+                if is_uncoded
+            }
+            samples.append(replace(person.samples(span[:1], span[1:])[0], labels=labels))
+        return samples
 
 
-def _gaps(coded: Coded, task: Task) -> Iterator[Bout]:
-    person, background = coded.person, task.index(BACKGROUND)
-    frames = np.arange(person.start, (person.end or 0) + 1)
-    for first, stop, label in runs(
-        labels_at(frames, [b for b in coded.bouts if b.task == task.name])
-    ):
-        if label == UNCODED and stop - first >= SHORTEST_GAP * (person.rate or 0):
-            span = int(frames[first]), int(frames[stop - 1])
-            yield Bout(person.name, person.person, task.name, background, *span, person.origin)
+def _gaps(person: Person, task: Task) -> Iterator[Interval]:
+    """The longer stretches in which the coding has nothing for a task."""
+    frames = person.recording.people[person.name].frames
+    start, end = person.recording.seconds([frames[0], frames[-1] + 1]).round(3)
+    times = [start, end, *(time for i in person.coding for time in (i.start, i.end))]
+    edges = np.unique(np.clip(np.round(times, 3), start, end))
+    centres = (edges[:-1] + edges[1:]) / 2
+    for first, stop, label in runs(classes_at(centres, person.coding, task)):
+        if label == UNCODED and edges[stop] - edges[first] > SHORTEST_GAP - TICK / 2:
+            who = person.recording.name, person.name
+            yield Interval(
+                *who, BACKGROUND, edges[first], edges[stop], task.name, origin=person.origin
+            )

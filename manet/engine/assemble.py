@@ -14,8 +14,9 @@ from mmengine.runner import set_random_seed
 from torch.utils.data import DataLoader
 
 from manet.datasets.batches import EpochSampler, collate
-from manet.datasets.dataset import SampleDataset
+from manet.datasets.dataset import Dataset
 from manet.engine.checkpoint import Checkpoint, storable
+from manet.engine.compatibility import in_stored_order, require_same_model
 from manet.engine.launch import Place, in_turns
 from manet.engine.prepare import (
     build_datasets,
@@ -26,8 +27,9 @@ from manet.engine.prepare import (
 )
 from manet.engine.runner import ManetRunner
 from manet.engine.stopping import outlast_sigterm
+from manet.errors import ManetError, construct
 from manet.models.precision import uses_bf16
-from manet.registry import DATASETS, MODELS, build
+from manet.registry import MODELS, build
 
 PASSED_ON = ("custom_hooks", "env_cfg", "log_level", "log_processor", "visualizer")
 
@@ -36,7 +38,7 @@ PASSED_ON = ("custom_hooks", "env_cfg", "log_level", "log_processor", "visualize
 class Parts:
     """What takes time to make: datasets with their caches, and a model with its downloads."""
 
-    datasets: Mapping[str, SampleDataset]
+    datasets: Mapping[str, Dataset]
     model: Any
     checkpoint: Checkpoint | None
     notes: list[str]
@@ -44,8 +46,8 @@ class Parts:
 
 def build_parts(cfg: Config, splits: Sequence[str], checkpoint: Checkpoint | None) -> Parts:
     if checkpoint:
-        checkpoint.require_same_model(cfg.model)
-        cfg.model = checkpoint.in_stored_order(cfg.model)
+        require_same_model(checkpoint, cfg.model)
+        cfg.model = in_stored_order(checkpoint, cfg.model)
 
     def work() -> Parts:
         datasets = build_datasets(cfg, splits)
@@ -91,17 +93,15 @@ def build_runner(cfg: Config, parts: Parts, place: Place, **loops: Any) -> Manet
     return runner
 
 
-def build_loader(cfg: Config, dataset: SampleDataset, device: torch.device) -> DataLoader:
+def build_loader(cfg: Config, dataset: Dataset, device: torch.device) -> DataLoader:
     training = dataset.split == "train"
     options = dict(cfg.get("train_dataloader" if training else "val_dataloader") or {})
     workers = min(options.pop("num_workers", 0), cpu_count())
     defaults = {"persistent_workers": training and workers > 0, "pin_memory": device.type == "cuda"}
-    return build(
-        DATASETS,
-        {"type": DataLoader, **defaults, **options},
-        dataset=dataset,
-        sampler=EpochSampler(dataset, shuffle=training, seed=cfg.randomness.seed),
-        num_workers=workers,
-        collate_fn=collate,
-        worker_init_fn=outlast_sigterm,
+    sampler = EpochSampler(dataset, shuffle=training, seed=cfg.randomness.seed)
+    given = dict(
+        dataset=dataset, sampler=sampler, collate_fn=collate, worker_init_fn=outlast_sigterm
     )
+    if clash := sorted(options.keys() & given.keys()):
+        raise ManetError(f"The config sets a loader's `{clash[0]}`, which manet fills in itself.")
+    return construct(DataLoader, defaults | options | given | {"num_workers": workers})

@@ -13,7 +13,7 @@ from mmengine.utils import import_modules_from_strings
 import manet
 from manet.engine.keys import OPTIONAL, REQUIRED, check_top_level, refuse_unread_keys, require_known
 from manet.errors import ManetError, did_you_mean
-from manet.io.files import atomic
+from manet.io.files import write_text
 from manet.tasks import Task, active_tasks
 
 PathLike = str | Path
@@ -89,8 +89,7 @@ def write_config(cfg: Config, path: Path) -> None:
     # The config's own variables have done their work, and may no longer agree with the options.
     kept = {k: v for k, v in cfg.to_dict().items() if k in (*REQUIRED, *OPTIONAL, "config_folder")}
     entries = (f"{key} = {pformat(value, sort_dicts=False)}\n" for key, value in kept.items())
-    with atomic(path) as scratch:
-        scratch.write_text("\n".join(entries), encoding="utf-8")
+    write_text(path, "\n".join(entries))
 
 
 def find_config(name: PathLike) -> Path:

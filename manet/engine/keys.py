@@ -11,7 +11,7 @@ import mmengine.runner  # noqa: F401 - Registers mmengine's hooks, loops and opt
 from mmengine import registry
 from mmengine.config import Config
 
-from manet.errors import ManetError, did_you_mean, keywords
+from manet.errors import ManetError, did_you_mean, parameters_of
 from manet.registry import LOOPS
 
 REQUIRED = ("model", "dataset")
@@ -91,7 +91,7 @@ def refuse_unread_keys(cfg: Config) -> None:
                     "Remove EMAHook: checkpoints would not hold the weights it scores."
                 )
             built = _class_of(path, name, kinds)
-            if "**" not in (known := keywords(built)):
+            if "**" not in (known := parameters_of(built)):
                 require_known(path, section, {"type", "_scope_", *known, *extras.split()})
 
 

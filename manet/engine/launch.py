@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 import torch
 import torch.distributed as dist
 from mmengine.config import Config
+from mmengine.dist import broadcast_object_list
 
 from manet.errors import ManetError
 
@@ -76,6 +77,11 @@ def in_turns(work: Callable[[], Result]) -> Result:
         if any(errors):
             raise next(filter(None, errors))
     return result
+
+
+def from_rank_0(value: Result) -> Result:
+    broadcast_object_list(holder := [value])
+    return holder[0]
 
 
 def _leave() -> None:

@@ -54,26 +54,22 @@ def fit_model(model: Any, loader: Any, passes: int) -> dict[str, Examples]:
     views = torch.cat([batch["inputs"] for batch in batches])
     labels = {name: torch.cat([batch["labels"][name] for batch in batches]) for name in model.tasks}
     samples = [loader.dataset.samples[i] for batch in batches for i in batch["indexes"]]
-    names, sources = np.unique([s.example or s.name for s in samples], return_inverse=True)
+    names, ids = np.unique([s.example or s.name for s in samples], return_inverse=True)
     groups = np.unique([sample.group for sample in samples], return_inverse=True)[1]
-    numbers = (torch.from_numpy(each).to(views.device) for each in (sources, groups))
+    numbers = (torch.from_numpy(each).to(views.device) for each in (ids, groups))
     return model.fit(views, labels, *numbers, names.tolist())
 
 
 def schedule(cfg: Mapping[str, Any], model: Any) -> dict[str, Any]:
     """The runner's arguments for the loop that the config asks for, if that suits the model."""
     loop = dict(cfg.get("train_cfg") or {})
-    fitted = [hasattr(head, "fit") for head in model.heads.values()]
+    model.check_training(by_fitting=loop.get("type") == "FitLoop")
     if loop.get("type") == "FitLoop":
-        if not (all(fitted) and hasattr(model, "fit")):
-            raise ManetError("FitLoop needs a PoseRecognizer whose heads are KNNHead or SVMHead.")
         if unread := [key for key in DESCENT if cfg.get(key)]:
             raise ManetError(f"FitLoop has no optimiser, so it reads no `{unread[0]}`.")
         # mmengine's runner insists on an optimiser.
         idle = OptimWrapper(torch.optim.SGD([torch.zeros(1)], lr=0))
         return {"train_cfg": {**loop, "type": LOOPS.get(loop["type"])}, "optim_wrapper": idle}
-    if any(fitted) or any(hasattr(part, "fit") for part in model.backbone.modules()):
-        raise ManetError("Exemplars, SVMs and codebooks need train_cfg=dict(type='FitLoop').")
     require_known_weights(cfg, [name for name, _ in model.named_parameters()])
     if not loop.pop("by_epoch", False) or loop.get("type") not in (None, "EpochBasedTrainLoop"):
         raise ManetError("Set train_cfg=dict(by_epoch=True, max_epochs=N): runs save by epoch.")

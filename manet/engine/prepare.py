@@ -2,46 +2,25 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from mmengine.config import Config
 
-from manet.datasets.dataset import SampleDataset
-from manet.engine.config import PathLike, load_config, tasks_of
+from manet.datasets.dataset import Dataset
+from manet.engine.config import tasks_of
 from manet.errors import ManetError, first_few
 from manet.io.files import write_csv
-from manet.registry import DATASETS, MODELS, build
-
-
-def cache(
-    config: PathLike,
-    *,
-    data_root: PathLike | None = None,
-    cache_dir: PathLike | None = None,
-    splits: Sequence[str] = (),
-    cfg_options: Mapping[str, Any] | None = None,
-) -> None:
-    """Cut the tubes and download the pretrained weights, ahead of a run."""
-    cfg = load_config(config, cfg_options, data_root, cache_dir)
-    datasets = build_datasets(cfg, splits or training_splits(cfg))
-    require_usable(cfg, datasets)
-    print(*describe(datasets), sep="\n")
-    print(*fill_caches(datasets), sep="\n")
-    build(MODELS, cfg.model)
 
 
 def training_splits(cfg: Config) -> tuple[str, ...]:
     return ("train", "val") if cfg.get("val_dataloader") else ("train",)
 
 
-def build_datasets(cfg: Config, splits: Sequence[str]) -> dict[str, SampleDataset]:
+def build_datasets(cfg: Config, splits: Sequence[str]) -> dict[str, Dataset]:
     tasks = tasks_of(cfg)
-    return {split: build(DATASETS, cfg.dataset, tasks=tasks, split=split) for split in splits}
+    return {split: Dataset.from_config(cfg.dataset, tasks, split) for split in splits}
 
 
-def require_usable(
-    cfg: Config, datasets: Mapping[str, SampleDataset], most: int | None = 5
-) -> None:
+def require_usable(cfg: Config, datasets: Mapping[str, Dataset], most: int | None = 5) -> None:
     """Stop at bad rows, naming the first `most`, and at splits or tasks with no rows at all."""
     if faults := [fault for dataset in datasets.values() for fault in dataset.faults]:
         message = first_few(faults, most or len(faults), "\n")
@@ -62,16 +41,14 @@ def require_usable(
                 )
 
 
-def describe(datasets: Mapping[str, SampleDataset]) -> list[str]:
+def describe(datasets: Mapping[str, Dataset]) -> list[str]:
     """What each split holds, what it lacks, and what it shares with training."""
     trained = datasets["train"].samples if "train" in datasets else []
     lines = []
     for split, dataset in datasets.items():
         notes, counts = [*dataset.notes], []
-        if dataset.left_out:
-            notes.append(
-                f"{len(dataset.left_out):,} rows are left out: their clip or person is absent."
-            )
+        if absent := len(dataset.left_out):
+            notes.append(f"{absent:,} rows are left out: their clip or person is absent.")
         for name in dataset.tasks:
             groups = [sample.group for sample in dataset.samples if name in sample.labels]
             counts.append(f"{len(groups):,} with {name} labels")
@@ -84,16 +61,16 @@ def describe(datasets: Mapping[str, SampleDataset]) -> list[str]:
     return lines
 
 
-def fill_caches(datasets: Mapping[str, SampleDataset]) -> list[str]:
+def fill_caches(datasets: Mapping[str, Dataset]) -> list[str]:
     """Fill the caches, and say what was done."""
     return [
-        f"{split}: {dataset.fill_cache():,} new tubes cached in {dataset.cache_dir}."
+        f"{split}: {note}"
         for split, dataset in datasets.items()
-        if dataset.cache_dir
+        for note in dataset.input.fill_cache(dataset.contents)
     ]
 
 
-def write_left_out(dataset: SampleDataset, work_dir: Path) -> Path:
+def write_left_out(dataset: Dataset, work_dir: Path) -> Path:
     path = work_dir / f"left_out_{dataset.split}.csv"
     rows = [(sample.name, sample.person, sample.origin, why) for sample, why in dataset.left_out]
     write_csv(path, [("video", "person", "row", "cause"), *rows])

@@ -3,6 +3,8 @@
 import logging
 import re
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -57,6 +59,26 @@ class ManetRunner(Runner):
         rate = max(group["lr"] for group in optim_wrapper.param_groups)
         if rate:
             self.logger.info(f"{size} samples a step, at a learning rate of {rate:.3g}.")
+
+    def train(self) -> nn.Module:
+        with self._finishing():
+            return super().train()
+
+    def test(self) -> dict[str, float]:
+        with self._finishing():
+            return super().test()
+
+    @contextmanager
+    def _finishing(self) -> Iterator[None]:
+        """Close the logs, and take the traceback out of an error from a loader's worker."""
+        try:
+            yield
+        except ManetError as error:
+            if not (inner := re.fullmatch(r"Caught (\w+) in .*\.\1: (.*)", str(error), re.DOTALL)):
+                raise
+            raise type(error)(inner[2].strip()) from error
+        finally:
+            self.visualizer.close()
 
     def dump_config(self) -> None:
         """`train` writes config.py itself; a test must not replace the record of the training."""

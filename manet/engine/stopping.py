@@ -52,7 +52,6 @@ class StopHook(Hook):
 
     def _exit(self, runner: Runner) -> None:
         runner.logger.info("Stopped by SIGTERM, and saved. Continue with --resume.")
-        runner.visualizer.close()
         barrier()
         raise SystemExit(128 + signal.SIGTERM)
 

@@ -1,31 +1,36 @@
 """A work dir belongs to one run."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO
 
+from filelock import FileLock, Timeout
+from mmengine.config import Config
 from mmengine.dist import is_main_process
 
 from manet.engine.checkpoint import Checkpoint
+from manet.engine.config import write_config
 from manet.engine.launch import in_turns
 from manet.errors import ManetError
 from manet.io.files import remove_scratch
+from manet.io.guard import is_ours, replacing
 
 LAST, BEST, CONFIG = "last.pth", "best.pth", "config.py"
 
 
 @contextmanager
 def claimed(folder: Path) -> Iterator[None]:
-    """Two runs that start together would both find the folder empty."""
+    """Hold the folder's lock. Two runs that start together would both find it empty."""
 
     def claim() -> None:
         if not is_main_process():
             return
-        folder.mkdir(parents=True, exist_ok=True)
-        if not _locked(held.enter_context((folder / ".lock").open("a"))):
-            raise ManetError(f"Another run is training in {folder}. Choose another --work-dir.")
+        try:
+            held.enter_context(FileLock(folder / ".lock", timeout=0))
+        except Timeout:
+            raise ManetError(
+                f"Another run is training in {folder}. Choose another --work-dir."
+            ) from None
         remove_scratch(folder)
 
     with ExitStack() as held:
@@ -33,36 +38,23 @@ def claimed(folder: Path) -> Iterator[None]:
         yield
 
 
-def _locked(file: IO[str]) -> bool:
-    """Whether the lock is ours. This kind ends with the process, and no worker inherits it."""
-    if sys.platform == "win32":
-        return True
-    import fcntl
-
-    try:
-        fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError as error:  # Any other error is of a cluster's file system that has no locks.
-        return not isinstance(error, BlockingIOError | PermissionError)
-    return True
-
-
-def run_to_resume(folder: Path, resume: bool) -> Checkpoint | None:
+def run_to_resume(folder: Path, resume: bool, config: Path) -> Checkpoint | None:
+    """The checkpoint to go on from, or None for a new run, which needs a folder without one."""
     if resume and (folder / LAST).exists():
         return Checkpoint.read(folder / LAST)
     if (folder / LAST).exists() or (folder / BEST).exists():
         way_out = "Choose" if resume else "Continue it with --resume, or choose"
         raise ManetError(f"{folder} holds a run already. {way_out} another --work-dir.")
+    if (path := folder / CONFIG).exists() and not (is_ours(path) or path.samefile(config)):
+        raise ManetError(f"{path} is not a run's own record. Move it, or take another --work-dir.")
     return None
 
 
-def takes_record(folder: Path, source: Path) -> bool:
-    """Whether the config as it runs may be written. One that somebody wrote is never replaced."""
-    if not (path := folder / CONFIG).exists():
-        return True
-    text = path.read_bytes()
-    ours = b"\nwork_dir = " in text and b"_base_ =" not in text
-    if path.resolve() == source.resolve():
-        return ours and b"#" not in text  # A comment would be lost.
-    if not ours:
-        raise ManetError(f"{path} is not a run's own record. Move it, or take another --work-dir.")
-    return True
+def record_config(cfg: Config, folder: Path) -> Path:
+    """Write the config as it runs, and return its path. Nobody's own config.py is replaced."""
+    path = folder / CONFIG
+    if path.exists() and not is_ours(path):
+        path = folder / "config_as_run.py"
+    with replacing(path) as target:
+        write_config(cfg, target)
+    return path

@@ -1,1 +1,1 @@
-"""Arrays in, numbers and tables out."""
+"""From scores to metrics, intervals and files of results. Nothing here imports torch."""

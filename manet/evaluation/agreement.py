@@ -1,21 +1,26 @@
-"""Bouts against a human coding, on the steps of the timeline that they came from."""
+"""The bouts that `predict` wrote, against a coder's."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
 from manet.coding.formats import read_coding
-from manet.coding.grid import HIDDEN, NOT_VISIBLE
-from manet.coding.interval import Event, owners
+from manet.coding.grid import class_in, classes_at, middles, require_known_labels
+from manet.coding.interval import NO_CLASS, Coding, Interval
+from manet.coding.matching import by_person, by_recording
 from manet.datasets.sample import Sample
-from manet.errors import ManetError, did_you_mean, first_few
-from manet.evaluation.predictions import Predictions, score_columns
+from manet.datasets.steps import STEP, step_edges, true_labels
+from manet.errors import ManetError, first_few
+from manet.evaluation.predictions import Predictions
 from manet.evaluation.score_file import tasks_named
 from manet.io.tables import Row, plain, read_table
+from manet.recordings.recording import Recording
 from manet.tasks import BACKGROUND, Task
 
-STEP = 200  # milliseconds
+RECORD, FORMAT, VERSION = "results.json", "manet-results", 1
 
 
 def timeline_of(run: Path) -> Path | None:
@@ -24,97 +29,119 @@ def timeline_of(run: Path) -> Path | None:
     return folder / "timeline.csv" if (folder / "timeline.csv").is_file() else None
 
 
-def agreement(timeline: Path, coding: Path, fps: float | None, tiers: Sequence[str]) -> Predictions:
+def agreement(timeline: Path, labels: Path, fps: float | None, tiers: Sequence[str]) -> Predictions:
     """The coded recordings count as coded in full: where no label is, the truth is background."""
-    rows, table = (
-        read_table(timeline, ("recording", "person", "start", "end")),
-        timeline.with_name("bouts.csv"),
-    )
-    given = read_coding(table) if len(table.read_bytes().splitlines()) > 1 else []
-    truth = [_in_seconds(event, fps) for event in read_coding(coding, tiers)]
-    tasks = _tasks(rows, truth)
-    people: dict[tuple[str, str], list[Row]] = {}
+    rows = read_table(timeline, ("recording", "person", "start", "end"))
+    windows: dict[str, dict[str, list[Row]]] = {}
     for row in rows:
-        people.setdefault((row.text("recording"), row.text("person")), []).append(row)
-    coded: dict[tuple[str, str], list[Event]] = {}
-    there = {name: [person for own, person in people if own == name] for name, _ in people}
-    for who, event in zip(owners(truth, there), truth, strict=True):
-        coded.setdefault(who, []).append(event)
-    if uncoded := [f"{who[0]} (person {who[1]})" for who in people if who not in coded]:
+        windows.setdefault(row.text("recording"), {}).setdefault(row.text("person"), []).append(row)
+    found: dict[tuple[str, str], list[Interval]] = {}
+    for bout in read_coding(timeline.with_name("bouts.csv")):
+        found.setdefault((bout.recording, bout.person), []).append(bout)
+    model_tasks, step = _read_record(timeline.with_name(RECORD), rows[0].header, found)
+    truth = [_as_the_model_has_it(i, model_tasks, fps) for i in read_coding(labels, tiers)]
+    require_known_labels([i for i in truth if plain(i.label) not in NO_CLASS], model_tasks)
+    scored = _scored_tasks(model_tasks, truth)
+    coded = {
+        (name, person): intervals
+        for name, coding in by_recording(
+            truth, windows, f"{timeline} has no recording {{}}."
+        ).items()
+        for person, intervals in by_person(coding, [*windows[name]]).items()
+    }
+    everybody = [(name, person) for name, people in windows.items() for person in people]
+    if uncoded := [f"{who[0]} (person {who[1]})" for who in everybody if who not in coded]:
         print(f"Not coded, so not scored: {first_few(uncoded)}. A `background` row adds one.")
 
-    samples, scores = [], {name: [] for name in tasks}  # type: ignore[var-annotated]
-    for number, (who, events) in enumerate(coded.items()):
-        windows = np.array([[row.number("start"), row.number("end")] for row in people[who]])
-        # Bouts that were coded where the person was not tracked are counted as not visible.
-        early = max(windows[0, 0] - min(event.start for event in events), 0) * 1000 // STEP * STEP
-        last = max(windows[-1, 1], *(event.end for event in events))
-        starts = np.arange(round(windows[0, 0] * 1000 - early), round(last * 1000), STEP)
-        middles = np.minimum((starts + STEP / 2) / 1000, last - 1e-4)
-        tracked = (windows[0, 0] <= middles) & (middles < windows[-1, 1])
-        window = np.searchsorted(windows[:, 0], middles, "right") - 1
-        own, classes = [event for event in given if (event.recording, event.person) == who], {}
-        for name, (task, column) in tasks.items():
-            visible = np.array([bool(row.text(column)) for row in people[who]])[window] & tracked
-            scores[name].append(
-                np.eye(len(task.labels))[_classes(task, own, middles)] * visible[:, None]
+    samples: list[Sample] = []
+    scores: dict[str, list[np.ndarray]] = {name: [] for name in scored}
+    for (name, person), coding in coded.items():
+        edges, rows_at = _steps(windows[name][person], coding, step)
+        for title, task in scored.items():
+            column = f"{task.name}/{task.labels[1]}"
+            visible = np.array([*(bool(row.text(column)) for row in windows[name][person]), False])
+            classes = classes_at(middles(edges), found.get((name, person), []), task, 0)
+            one_hot = classes[:, None] == np.arange(len(task.labels))
+            scores[title].append(one_hot * visible[rows_at, None] * 1.0)
+        recording, group = Recording(name), coding[0].subject or name
+        samples += [
+            Sample(recording, person, labels=true, group=group, step=span)
+            for span, true in zip(
+                pairwise(edges.tolist()), true_labels(edges, coding, scored), strict=True
             )
-            classes[name] = _classes(task, events, middles)
-        group = events[0].subject or who[0]
-        for i, start in enumerate(starts.tolist()):
-            labels = {
-                n: tasks[n][0].one_hot(own[i]) for n, own in classes.items() if own[i] != HIDDEN
-            }
-            span = dict(start=start, end=start + STEP - 1, rate=1000)
-            samples.append(Sample(who[0], Path(), "", group, labels, person=number, **span))
-    joined = {name: np.concatenate(parts) for name, parts in scores.items()}
-    return Predictions(samples, {name: task for name, (task, _) in tasks.items()}, joined)
+        ]
+    tasks = {title: Task(title, task.kind, task.labels) for title, task in scored.items()}
+    return Predictions(samples, tasks, {name: np.concatenate(s) for name, s in scores.items()})
 
 
-def _in_seconds(event: Event, fps: float | None) -> Event:
-    if not event.in_frames:
-        return event
-    if not fps or fps < 0:
-        raise ManetError(f"{event.origin} is in frames. Say their rate with --fps.")
-    return event._replace(start=event.start / fps, end=(event.end + 1) / fps)
+def record_of(tasks: Mapping[str, Task], step: float | None) -> dict[str, object]:
+    """What the tables of a folder of results do not say of their model."""
+    kinds = {name: {"kind": task.kind, "labels": task.labels} for name, task in tasks.items()}
+    return {"format": FORMAT, "version": VERSION, "tasks": kinds, "step": step}
 
 
-def _tasks(rows: list[Row], truth: list[Event]) -> dict[str, tuple[Task, str]]:
-    """The tasks that the coder used, each with a column that is empty when it is not visible."""
-    known = [task for task in tasks_named(rows[0].header) if task.multi_label]
-    spellings = [label for task in known for label in task.labels]
-    used = {plain(event.label): event for event in truth}
-    for label, event in used.items():
-        if label not in map(plain, [*spellings, BACKGROUND, NOT_VISIBLE]):
-            hint = did_you_mean(event.label, spellings)
-            raise ManetError(f"{event.origin}: the model has no label '{event.label}'.{hint}")
-    tasks = {}
-    for task in known:
+def _read_record(
+    path: Path, header: Sequence[str], bouts: Mapping[tuple[str, str], Coding]
+) -> tuple[list[Task], float]:
+    """The model's tasks that have classes, and the step to score in."""
+    if path.is_file():
+        record = json.loads(path.read_bytes())
+        if record["version"] > VERSION:
+            raise ManetError(f"{path} has format version {record['version']}. Upgrade manet.")
+        tasks = [Task(name, **task) for name, task in record["tasks"].items()]
+        return [task for task in tasks if task.kind != "regression"], record["step"] or STEP
+    # The tables alone: classes are scored together unless their bouts overlap.
+    overlapping = {
+        first.part
+        for coding in bouts.values()
+        for first, second in pairwise(sorted(coding, key=lambda bout: (bout.part, bout.start)))
+        if first.part == second.part and second.start < first.end
+    }
+    return [
+        task if task.name in overlapping else Task(task.name, "single_label", task.labels)
+        for task in tasks_named(header)
+        if task.multi_label
+    ], STEP
+
+
+def _as_the_model_has_it(interval: Interval, tasks: list[Task], fps: float | None) -> Interval:
+    """In seconds, and without a part under which the model does not have its label."""
+
+    def seconds_at(frames: Sequence[int]) -> list[float]:
+        if not fps or fps < 0:
+            raise ManetError(f"{interval.origin} is in frames. Say their rate with --fps.")
+        return [frame / fps for frame in frames]
+
+    interval = interval.in_seconds(seconds_at)
+    if plain(interval.label) in NO_CLASS or any(class_in(t, interval) is not None for t in tasks):
+        return interval
+    return interval._replace(part="")
+
+
+def _scored_tasks(model_tasks: list[Task], truth: Coding) -> dict[str, Task]:
+    """The tasks that the coder used, by title. Labels that can occur together are one each."""
+    scored: dict[str, Task] = {}
+    for task in model_tasks:
+        used = {class_in(task, interval) for interval in truth}
         labels = [label for label in task.labels if label != BACKGROUND]
-        coded = [label for label in labels if plain(label) in used]
-        # Labels whose scores do not add up to one can occur together, and are a task each.
-        some = rows[:: len(rows) // 100 + 1]
-        sums = np.array([sum(map(row.number, score_columns(task))) for row in some])
-        together = bool((np.abs(sums - 1) > 1e-3).any())
-        named = (
-            {f"{task.name}/{x}": [x] for x in coded}
-            if together
-            else {task.name: labels}
-            if coded
-            else {}
-        )
-        for name, own in named.items():
-            tasks[name] = Task(name, "single_label", [BACKGROUND, *own]), f"{task.name}/{labels[0]}"
-    if not tasks:
+        coded = [label for label in labels if task.index(label) in used]
+        if task.multi_label:
+            scored |= {
+                f"{task.name}/{label}": Task(task.name, "single_label", [BACKGROUND, label])
+                for label in coded
+            }
+        elif coded:
+            scored[task.name] = Task(task.name, "single_label", [BACKGROUND, *labels])
+    if not scored:
         raise ManetError("The coding has no class apart from background.")
-    return tasks
+    return scored
 
 
-def _classes(task: Task, events: list[Event], middles: np.ndarray) -> np.ndarray:
-    classes, numbers = np.zeros(len(middles), int), {plain(x): i for i, x in enumerate(task.labels)}
-    for event in sorted(events, key=lambda event: event.start):
-        if plain(event.label) == plain(NOT_VISIBLE) and plain(event.part) in ("", plain(task.name)):
-            classes[slice(*np.searchsorted(middles, (event.start, event.end)))] = HIDDEN
-        elif label := numbers.get(plain(event.label)):
-            classes[slice(*np.searchsorted(middles, (event.start, event.end)))] = label
-    return classes
+def _steps(windows: list[Row], coding: Coding, step: float) -> tuple[np.ndarray, np.ndarray]:
+    """The edges of steps over the timeline and the coding, and the window at each step, or -1."""
+    starts, end = np.array([row.number("start") for row in windows]), windows[-1].number("end")
+    early = max(starts[0] - min(interval.start for interval in coding), 0) // step * step
+    last = max(end, *(interval.end for interval in coding))
+    edges = np.union1d(step_edges(starts[0] - early, last, step), end)
+    moments = middles(edges)
+    return edges, np.where(moments < end, np.searchsorted(starts, moments, "right") - 1, -1)

@@ -14,7 +14,7 @@ MOST_GROUPS = 2000  # More are pooled, which bounds the memory and leaves them i
 TAIL = 0.025
 
 
-class Interval(NamedTuple):
+class ConfidenceInterval(NamedTuple):
     """`low` and `high` are None where there are too few groups to tell."""
 
     value: float
@@ -51,20 +51,20 @@ class Estimate:
         return float(self.draws[0])
 
     @property
-    def interval(self) -> Interval:
+    def interval(self) -> ConfidenceInterval:
         value, low, high = _interval(self.draws, self.groups)
         if low is None or high is None:
-            return Interval(value)
+            return ConfidenceInterval(value)
         # Weighting cannot move a score that is all right or all wrong. This is Clopper and
         # Pearson's bound, with each group as one trial.
         doubt = 100 * (1 - TAIL ** (1 / self.groups))
         if high - low < 1e-9 and math.isinf(self.ceiling):
-            return Interval(value)
+            return ConfidenceInterval(value)
         if high - low < 1e-9 and math.isclose(value, 100):
             low = 100 - doubt
         if high - low < 1e-9 and math.isclose(value, self.floor, abs_tol=1e-9):
             high = doubt
-        return Interval(
+        return ConfidenceInterval(
             value, min(max(low, self.floor), value), max(min(high, self.ceiling), value)
         )
 
@@ -84,7 +84,7 @@ def mean_of(estimates: Sequence[Estimate], groups: int) -> Estimate:
     return Estimate(draws, groups, min(estimate.floor for estimate in estimates))
 
 
-def difference(first: Sequence[Estimate], second: Sequence[Estimate]) -> Interval:
+def difference(first: Sequence[Estimate], second: Sequence[Estimate]) -> ConfidenceInterval:
     """The second side's mean over its seeds less the first's, on the same rows."""
     sides = [np.stack([estimate.draws for estimate in side]) for side in (first, second)]
     seed_freedom = len(first) + len(second) - 2
@@ -96,17 +96,17 @@ def difference(first: Sequence[Estimate], second: Sequence[Estimate]) -> Interva
         return found
     # Neither side moves, being all right or all wrong. This is Newcombe's sum of their bounds.
     a, b = (np.array(side[0].interval) - side[0].value for side in (first, second))
-    return Interval(
+    return ConfidenceInterval(
         found.value, found.value - math.hypot(a[2], b[1]), found.value + math.hypot(a[1], b[2])
     )
 
 
 def _interval(
     draws: np.ndarray, groups: int, seed_variance: float = 0, seed_freedom: int = 0
-) -> Interval:
+) -> ConfidenceInterval:
     value, drawn = float(draws[0]), draws[1:]
     if groups < FEWEST_GROUPS:
-        return Interval(value)
+        return ConfidenceInterval(value)
     variance, freedom = drawn.var() + seed_variance, groups - 1
     if seed_variance:  # Welch and Satterthwaite
         freedom = variance**2 / (drawn.var() ** 2 / freedom + seed_variance**2 / seed_freedom)
@@ -114,4 +114,6 @@ def _interval(
     # double that bias; this takes it off.
     centre = 2 * value - drawn.mean()
     reach = stdtrit(freedom, 1 - TAIL) * math.sqrt(variance)
-    return Interval(value, float(min(centre - reach, value)), float(max(centre + reach, value)))
+    return ConfidenceInterval(
+        value, float(min(centre - reach, value)), float(max(centre + reach, value))
+    )

@@ -1,58 +1,14 @@
-"""Labels over time: from scores to bouts, and how well bouts agree."""
+"""How well two sequences of classes agree: step by step, and bout by bout."""
 
 import math
 from bisect import bisect_left
-from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
-from manet.errors import ManetError
+from manet.coding.grid import runs
 from manet.evaluation.bootstrap import Estimate, weighted_mean, weighted_sums
 
 OVERLAP = 0.5  # The intersection over union at which a bout is found.
-
-
-def runs(classes: np.ndarray) -> list[tuple[int, int, int]]:
-    """First step, one past the last, and class of each stretch of one class."""
-    edges = [0, *(np.flatnonzero(np.diff(classes)) + 1).tolist(), len(classes)]
-    return [(a, b, int(classes[a])) for a, b in pairwise(edges)]
-
-
-def decide(scores: np.ndarray, hidden: int) -> np.ndarray:
-    """(N, classes) -> (N,) classes, with `hidden` for the rows of zeros of an unseen body part."""
-    return np.where(scores.any(axis=1), scores.argmax(axis=1), hidden)
-
-
-@dataclass(frozen=True)
-class Bouts:
-    """Scores are averaged over `smooth` seconds. A bout becomes background unless it lasts
-    `shortest` seconds and its score reaches `peak` at some point.
-    """
-
-    smooth: float = 0.6
-    shortest: float = 0.5
-    peak: float = 0.7
-
-    def __post_init__(self) -> None:
-        if not (0 <= self.smooth <= 600 and self.shortest >= 0 and 0 <= self.peak <= 1):
-            raise ManetError(
-                "Bouts take a smooth of 0 to 600 s, a shortest from 0, and a peak of 0 to 1."
-            )
-
-    def settle(self, scores: np.ndarray, background: int, step: float) -> np.ndarray:
-        """(N, classes) scores of one person's consecutive steps -> those that decide."""
-        width = 2 * int(self.smooth / step / 2) + 1
-        mean = uniform_filter1d(scores, width, axis=0, mode="nearest").clip(0)
-        mean *= scores.any(axis=1, keepdims=True) / mean.sum(axis=1, keepdims=True).clip(1e-9)
-        for first, stop, label in runs(decide(mean, background)):
-            doubtful = (stop - first) * step < self.shortest or mean[
-                first:stop, label
-            ].max() < self.peak
-            if doubtful and label != background:
-                mean[first:stop] = np.arange(scores.shape[1]) == background
-        return mean
 
 
 def class_f1(

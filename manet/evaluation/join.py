@@ -111,7 +111,7 @@ def _match(file: ScoreFile, samples: list[Sample], wanted: list[int]) -> list[tu
     if file.keys is None:
         return [(i, i) for i in wanted]
     first: dict[Key, int] = {}
-    ranges: dict[tuple[str, int | None], list[int]] = {}
+    ranges: dict[tuple[str, str], list[int]] = {}
     for row, key in enumerate(file.keys):
         if first.setdefault(key, row) == row:
             ranges.setdefault(key[:2], []).append(row)
@@ -139,7 +139,7 @@ def _match(file: ScoreFile, samples: list[Sample], wanted: list[int]) -> list[tu
 def _scored_as(sample: Sample, file: ScoreFile, row: int) -> Sample:
     if file.keys is None or sample.key == file.keys[row]:
         return sample
-    return replace(sample, start=file.keys[row][2], end=file.keys[row][3])
+    return replace(sample, start=file.keys[row].start_frame, end=file.keys[row].end_frame)
 
 
 def _scores(file: ScoreFile, task: Task, rows: list[int]) -> np.ndarray:

@@ -7,9 +7,9 @@ from statistics import fmean
 
 import numpy as np
 
+from manet.coding.grid import decide
 from manet.errors import ManetError
 from manet.evaluation.bootstrap import Estimate, group_weights, mean_of, weighted_mean
-from manet.evaluation.bouts import decide
 from manet.evaluation.ranking import ap_and_auc
 from manet.evaluation.sets import set_metrics
 from manet.tasks import Task
@@ -56,8 +56,13 @@ def evaluate(
     if task.kind == "single_label":
         hits = decide(scores, hidden=-1) == labels.argmax(axis=1)
         classes = [
-            ClassResult(name, len(own), int(own.sum()), _top1(hits[own], numbers[own], weights))
-            for name, own in zip(task.labels, labels.T == 1, strict=True)
+            ClassResult(
+                name,
+                len(members),
+                int(members.sum()),
+                _top1(hits[members], numbers[members], weights),
+            )
+            for name, members in zip(task.labels, labels.T == 1, strict=True)
         ]
         values, chance = _top1(hits, numbers, weights), {"top1": 100 / len(task.labels)}
     else:

@@ -1,24 +1,30 @@
 """Samples with their scores, and the files that hold them."""
 
-import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
+from manet.coding.formats import write_coding
 from manet.datasets.readers.bold import CATEGORIES, VAD
 from manet.datasets.sample import Sample, label_matrix
+from manet.errors import ManetError, first_few
 from manet.evaluation.metrics import TaskResult, evaluate, with_ers
-from manet.evaluation.over_time import evaluate_sequence, is_sequence, sequence_rows
+from manet.evaluation.over_time import evaluate_sequence, stretches
 from manet.evaluation.run_folders import LABELS, SCORES, SOURCE
 from manet.evaluation.summary import estimates, flatten, notices, per_class_rows
-from manet.io.files import atomic, write_csv
+from manet.evaluation.timeline import BoutRules, Timeline
+from manet.io.files import write_csv, write_json, write_text
 from manet.tasks import Task
 
-KEY_COLUMNS = ("video", "person", "start_frame", "end_frame", "group")
+SEQUENCE_COLUMNS = (
+    "recording", "person", "part", "label", "start_frame", "end_frame", "start", "end", "score",
+    "examples",
+)  # fmt: skip
 MID_SCALE = 5.5  # BoLD's valence, arousal and dominance run from 1 to 10.
+Cells = dict[str, Sequence[object]]  # a table, column by column
 
 
 def score_columns(task: Task) -> list[str]:
@@ -34,15 +40,64 @@ class Predictions:
     # By task, for a KNN: the (samples, classes, 3) names of the nearest examples.
     examples: Mapping[str, np.ndarray] = field(default_factory=dict)
 
+    @classmethod
+    def collect(
+        cls,
+        samples: Sequence[Sample],
+        tasks: Mapping[str, Task],
+        rows: Sequence[int] | np.ndarray,
+        outputs: Mapping[str, np.ndarray],
+        example_names: Mapping[str, Sequence[str]],
+    ) -> "Predictions":
+        """From a model's outputs for some `rows` of the samples. The others are not visible."""
+        scores, examples = {}, {}
+        for name, task in tasks.items():
+            scores[name] = np.zeros((len(samples), len(task.labels)), np.float32)
+            if not len(rows):
+                continue
+            scores[name][rows] = outputs[name]
+            if len(broken := np.flatnonzero(~np.isfinite(scores[name]).all(axis=1))):
+                listed = first_few([samples[i].origin for i in broken.tolist()], 8, "\n")
+                raise ManetError(f"The model's scores are not finite for:\n{listed}")
+            if name in example_names:
+                nearest = outputs[f"{name}.examples"]
+                examples[name] = np.full((len(samples), *nearest.shape[1:]), "", object)
+                examples[name][rows] = np.array([*example_names[name], ""], object)[nearest]
+        return cls(samples, tasks, scores, examples)
+
+    @cached_property
+    def is_timed(self) -> bool:
+        """Whether every sample has its place in seconds."""
+        return all(sample.seconds for sample in self.samples)
+
+    def timelines(self) -> list[Timeline]:
+        return [
+            Timeline(
+                self.samples[rows],
+                {name: scores[rows] for name, scores in self.scores.items()},
+                {name: examples[rows] for name, examples in self.examples.items()},
+            )
+            for rows in stretches(self.samples)
+        ]
+
+    def smoothed(self, rules: BoutRules) -> "Predictions":
+        if not (self.samples and self.is_timed):
+            return self
+        timelines = [timeline.smoothed(self.tasks, rules) for timeline in self.timelines()]
+        scores = {name: np.concatenate([t.scores[name] for t in timelines]) for name in self.tasks}
+        return replace(self, scores=scores)
+
     @cached_property
     def results(self) -> list[TaskResult]:
         groups = [sample.group for sample in self.samples]
         results = []
         for name, task in self.tasks.items():
-            if is_sequence(task, self.samples):
+            if task.is_sequence and self.is_timed:
                 results.append(evaluate_sequence(task, self.samples, self.scores[name]))
             else:
                 labels = label_matrix(self.samples, task)
+                if self.samples[0].step:  # A step in which nobody is seen has no scores.
+                    labels[~self.scores[name].any(axis=1)] = np.nan
                 results.append(evaluate(task, self.scores[name], labels, groups))
         return with_ers(results)
 
@@ -50,45 +105,57 @@ class Predictions:
     def metrics(self) -> dict[str, float]:
         return flatten(estimates(self.results))
 
-    def write(self, folder: Path, source: Mapping[str, object]) -> str:
-        """Write every file, and say which."""
-        for name, content in (("metrics.json", self.metrics), (SOURCE, source)):
-            with atomic(folder / name) as scratch:
-                scratch.write_text(json.dumps(content, indent=2) + "\n")
+    def write(
+        self, folder: Path, metrics: Mapping[str, float], origin: Mapping[str, object]
+    ) -> str:
+        """Write every file, and say which. `origin` tells where the scores came from."""
+        write_json(folder / "metrics.json", metrics)
+        write_json(folder / SOURCE, origin)
         write_csv(folder / "per_class.csv", per_class_rows(self.results))
-        self._write_table(folder / SCORES, self._score_cells() | self._example_cells())
-        self._write_table(folder / LABELS, self._label_cells())
+        keys = self._key_cells()
+        _write_cells(folder / SCORES, keys | self._score_cells() | self._example_cells())
+        _write_cells(folder / LABELS, keys | self._label_cells())
         said = f"Wrote metrics.json, per_class.csv, {SCORES} and {LABELS} to {folder}."
-        if tasks := [task for task in self.tasks.values() if is_sequence(task, self.samples)]:
-            rows = sequence_rows(tasks, self.samples, self.scores, self.examples)
-            write_csv(folder / "sequences.csv", rows)
+        if (tasks := [task for task in self.tasks.values() if task.is_sequence]) and self.is_timed:
+            coding = [i for line in self.timelines() for task in tasks for i in line.sequence(task)]
+            write_coding(folder / "sequences.csv", coding, SEQUENCE_COLUMNS)
             said += "\nThe bouts are in sequences.csv."
         if lines := notices(self.results):
-            with atomic(folder / "NOTICE.txt") as scratch:
-                scratch.write_text("\n".join(lines) + "\n", encoding="utf-8")
+            write_text(folder / "NOTICE.txt", "\n".join(lines) + "\n")
         return said + self._write_submission(folder / "output.csv")
 
-    def _score_cells(self) -> dict[str, Sequence[object]]:
+    def _key_cells(self) -> Cells:
+        video, person, first, last, joints, steps = zip(*(s.key for s in self.samples), strict=True)
+        cells: Cells = {"video": video, "person": person, "start_frame": first, "end_frame": last}
+        cells["group"] = [sample.group for sample in self.samples]
+        if any(joints):
+            cells["joints"] = joints
+        if any(steps):
+            spans = (step or (None, None) for step in steps)
+            cells["step_start"], cells["step_end"] = zip(*spans, strict=True)
+        return cells
+
+    def _score_cells(self) -> Cells:
         return {
             column: values
             for name, task in self.tasks.items()
             for column, values in zip(score_columns(task), self.scores[name].T, strict=True)
         }
 
-    def _example_cells(self) -> dict[str, Sequence[object]]:
+    def _example_cells(self) -> Cells:
         """The examples behind each decision."""
         return {
             f"{name}_examples": [
-                "; ".join(filter(None, own[row.argmax()])) if row.any() else ""
-                for own, row in zip(names, self.scores[name], strict=True)
+                "; ".join(filter(None, nearest[row.argmax()])) if row.any() else ""
+                for nearest, row in zip(names, self.scores[name], strict=True)
             ]
             for name, names in self.examples.items()
         }
 
-    def _label_cells(self) -> dict[str, Sequence[object]]:
+    def _label_cells(self) -> Cells:
         """Laid out as an own table."""
-        rates = [sample.rate for sample in self.samples]
-        cells: dict[str, Sequence[object]] = {"fps": rates} if any(rates) else {}
+        rates = [sample.recording.rate for sample in self.samples]
+        cells: Cells = {"fps": rates} if any(rates) else {}
         for name, task in self.tasks.items():
             labels = label_matrix(self.samples, task)
             if task.kind == "single_label":
@@ -100,10 +167,6 @@ class Predictions:
                 number = int if task.multi_label else np.float32
                 cells[column] = ["" if np.isnan(value) else number(value) for value in values]
         return cells
-
-    def _write_table(self, path: Path, cells: Mapping[str, Sequence[object]]) -> None:
-        rows = zip(self.samples, *cells.values(), strict=True)
-        write_csv(path, [(*KEY_COLUMNS, *cells), *((*s.key, s.group, *row) for s, *row in rows)])
 
     def _write_submission(self, path: Path) -> str:
         """The BoLD challenge's file, for unlabelled rows with scores for all of its categories."""
@@ -121,3 +184,7 @@ class Predictions:
         if not by_label.keys() >= set(VAD):
             said += " Without a head for them, its valence, arousal and dominance are mid-scale."
         return said
+
+
+def _write_cells(path: Path, cells: Cells) -> None:
+    write_csv(path, [list(cells), *zip(*cells.values(), strict=True)])

@@ -2,10 +2,13 @@
 
 import glob
 import json
+import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from manet.errors import ManetError, first_few
+from manet.io.guard import digest
 
 SCORES, LABELS, SOURCE = "scores.csv", "labels.csv", "source.json"
 
@@ -17,8 +20,8 @@ def find_scores(*runs: str | Path) -> list[Path]:
     return [path for run in runs for place in _expand(run) for path in _scores_in(place)]
 
 
-def source_of(scores: Path) -> dict[str, Any]:
-    """`split`, `checkpoint`, `epoch` and `seed`, or an `ensemble`'s files. Empty if unknown."""
+def origin_of(scores: Path) -> dict[str, Any]:
+    """`split`, `checkpoint`, `sha256`, `epoch` and `seed`, or an `ensemble`'s files. Or empty."""
     path = scores.with_name(SOURCE)
     if scores.name != SCORES or not path.is_file():
         return {}
@@ -26,6 +29,18 @@ def source_of(scores: Path) -> dict[str, Any]:
         return dict(json.loads(path.read_text(encoding="utf-8")))
     except (TypeError, ValueError) as error:
         raise ManetError(f"{path} is damaged. Delete it.") from error
+
+
+def has_changed(checkpoint: Path, origin: Mapping[str, Any]) -> bool:
+    """Whether a checkpoint is known to differ from the one that gave some scores."""
+    return "sha256" in origin and digest(checkpoint) != origin["sha256"]
+
+
+def run_names(paths: Sequence[Path]) -> list[str]:
+    """What tells each file of scores from the others."""
+    runs = [(p.parent if p.name == SCORES else p.with_suffix("")).absolute() for p in paths]
+    shared = os.path.commonpath([run.parent for run in runs])
+    return [run.relative_to(shared).as_posix() for run in runs]
 
 
 def _expand(run: str | Path) -> list[Path]:
@@ -47,7 +62,7 @@ def _scores_in(place: Path) -> list[Path]:
             )
         return [place / SCORES]
     found = sorted(place.glob(f"*/{SCORES}"))
-    found = [path for path in found if "ensemble" not in source_of(path)]
+    found = [path for path in found if "ensemble" not in origin_of(path)]
     untested = [folder for folder in trained if folder / SCORES not in found]
     if untested or not found:
         raise ManetError(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from manet.datasets.readers.own_table import key_of
+from manet.datasets.readers.own_table import keys_of
 from manet.datasets.sample import Key
 from manet.errors import ManetError
 from manet.evaluation.predictions import score_columns
@@ -38,7 +38,7 @@ def read_scores(path: Path) -> ScoreFile:
     if not (tasks := tasks_named(rows[0].header)):
         raise ManetError(f"{path} has no score columns, which are named like emotion/Peace.")
     columns = [column for task in tasks for column in score_columns(task)]
-    return ScoreFile(path, _numbers(rows, columns), tasks, [key_of(row) for row in rows])
+    return ScoreFile(path, _numbers(rows, columns), tasks, keys_of(rows))
 
 
 def tasks_named(header: Sequence[str]) -> list[Task]:
@@ -48,8 +48,10 @@ def tasks_named(header: Sequence[str]) -> list[Task]:
         if match := re.fullmatch(r"(.+?)([/:])(.+)", column):
             labels.setdefault((match[1], match[2]), []).append(match[3])
     return [
-        Task(name, "multi_label", own) if mark == "/" else Task(name, "regression", own, range=ANY)
-        for (name, mark), own in labels.items()
+        Task(name, "multi_label", names)
+        if mark == "/"
+        else Task(name, "regression", names, range=ANY)
+        for (name, mark), names in labels.items()
     ]
 
 

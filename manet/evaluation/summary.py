@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from manet.evaluation.bootstrap import FEWEST_GROUPS, Estimate, Interval
+from manet.evaluation.bootstrap import FEWEST_GROUPS, ConfidenceInterval, Estimate
 from manet.evaluation.metrics import TaskResult
 from manet.tasks import notices_of
 
@@ -24,7 +24,7 @@ def flatten(values: Mapping[str, Estimate]) -> dict[str, float]:
     }
 
 
-def span(interval: Interval, sign: str = "") -> str:
+def span(interval: ConfidenceInterval, sign: str = "") -> str:
     if interval.low is None:
         return "none"
     return f"{interval.low:{sign}.2f} to {interval.high:{sign}.2f}"

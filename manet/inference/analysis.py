@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from manet.coding.interval import Coding, Interval
 from manet.evaluation.predictions import score_columns
-from manet.inference.timeline import Found, Timeline
+from manet.evaluation.timeline import Timeline
 from manet.io.files import write_csv
 from manet.io.guard import replacing
 from manet.tasks import Task
 
+BOUT_COLUMNS = ["recording", "person", "label", "start", "end", "part", "score", "examples"]
 WHO = ["recording", "person"]
 
 
@@ -31,7 +33,7 @@ class Analysis:
     def of(
         cls,
         timelines: Sequence[Timeline],
-        bouts: Sequence[Found],
+        bouts: Coding,
         tasks: Mapping[str, Task],
         failures: dict[str, str],
     ) -> "Analysis":
@@ -41,9 +43,9 @@ class Analysis:
             "end",
             *(c for task in tasks.values() for c in score_columns(task)),
         ]
-        parts = [_rows(own, tasks).set_axis(columns, axis=1) for own in timelines]
+        parts = [_rows(line, tasks).set_axis(columns, axis=1) for line in timelines]
         timeline = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=columns)
-        table = pd.DataFrame(bouts, columns=Found._fields)
+        table = pd.DataFrame(bouts, columns=Interval._fields)[BOUT_COLUMNS]
         return cls(timeline, table, _summary(table, timelines, tasks), failures)
 
     def write(self, folder: Path) -> None:
@@ -62,7 +64,7 @@ class Analysis:
         import matplotlib.pyplot as plt
 
         people = list(self.bouts.groupby(WHO, sort=False))
-        heights = [own.label.nunique() + 2 for _, own in people] or [2]
+        heights = [bouts.label.nunique() + 2 for _, bouts in people] or [2]
         with matplotlib.rc_context({"text.parse_math": False}):
             figure, panels = plt.subplots(
                 len(heights),
@@ -71,9 +73,9 @@ class Analysis:
                 squeeze=False,
                 layout="constrained",
             )
-            for (panel,), ((recording, person), own) in zip(panels, people, strict=False):
-                colours = [f"C{code}" for code in pd.factorize(own.label)[0]]
-                panel.barh(own.label, own.end - own.start, left=own.start, color=colours)
+            for (panel,), ((recording, person), bouts) in zip(panels, people, strict=False):
+                colours = [f"C{code}" for code in pd.factorize(bouts.label)[0]]
+                panel.barh(bouts.label, bouts.end - bouts.start, left=bouts.start, color=colours)
                 panel.set_title(f"{recording}, person {person}", loc="left")
             figure.supxlabel("seconds")
         return figure
@@ -81,7 +83,7 @@ class Analysis:
 
 def _rows(timeline: Timeline, tasks: Mapping[str, Task]) -> pd.DataFrame:
     scores = [timeline.scores[name].astype(float).round(6) for name in tasks]
-    shown = [np.where(own.any(axis=1, keepdims=True), own, np.nan) for own in scores]
+    shown = [np.where(rows.any(axis=1, keepdims=True), rows, np.nan) for rows in scores]
     edges = timeline.edges.round(3)
     table = pd.DataFrame(np.column_stack([edges[:-1], edges[1:], *shown]))
     table.insert(0, "person", timeline.person)
@@ -95,11 +97,11 @@ def _summary(
     """A label that never occurs has a row too, so that a count of 0 is not a missing value."""
     groups = dict(iter(bouts.groupby([*WHO, "part", "label"])))
     rows = []
-    for own in timelines:
+    for line in timelines:
         for name, task in tasks.items():
-            visible = np.diff(own.edges)[own.scores[name].any(axis=1)].sum().round(3)
+            visible = np.diff(line.edges)[line.scores[name].any(axis=1)].sum().round(3)
             for i, label in enumerate(task.labels if task.kind != "regression" else ()):
-                found = groups.get(key := (own.recording, own.person, name, label), bouts[:0])
+                found = groups.get(key := (line.recording, line.person, name, label), bouts[:0])
                 if i != task.background:
                     total = round((found.end - found.start).sum(), 3)
                     rows.append((*key, len(found), total, found.start.min(), visible))

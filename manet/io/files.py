@@ -2,6 +2,7 @@
 
 import csv
 import errno
+import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -46,6 +47,15 @@ def on_disk(path: Path) -> Path:
         return path
     spellings = [path, *(Path(normalize(form, str(path))) for form in ("NFC", "NFD"))]
     return next(filter(Path.exists, spellings), path)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def write_json(path: Path, content: object) -> None:
+    write_text(path, json.dumps(content, indent=1) + "\n")
 
 
 def write_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:

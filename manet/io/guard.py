@@ -7,15 +7,19 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from manet.errors import ManetError, first_few
-from manet.io.files import atomic
+from manet.io.files import write_json
 
 RECORD = ".written.json"
 
 
+def is_ours(path: Path) -> bool:
+    """Whether a file is as manet wrote it, by the record that each folder keeps."""
+    return _record(path.parent).get(path.name) == digest(path)
+
+
 def require_untouched(folder: Path, names: Iterable[str]) -> None:
-    written = _record(folder)
     for path in (folder / name for name in names):
-        if path.exists() and written.get(path.name) != _digest(path):
+        if path.exists() and not is_ours(path):
             raise ManetError(
                 f"{path} was edited, or is not ours. Move it, or choose another --out."
             )
@@ -40,15 +44,13 @@ def replacing(path: Path) -> Iterator[Path]:
     """Around the writing of a result. Somebody may have edited the last one while we worked."""
     require_untouched(path.parent, [path.name])
     yield path
-    written = _record(path.parent) | {path.name: _digest(path)}
-    with atomic(path.with_name(RECORD)) as scratch:
-        scratch.write_text(json.dumps(written), encoding="utf-8")
+    write_json(path.with_name(RECORD), _record(path.parent) | {path.name: digest(path)})
 
 
 def _record(folder: Path) -> dict[str, str]:
     return json.loads((folder / RECORD).read_bytes()) if (folder / RECORD).exists() else {}
 
 
-def _digest(path: Path) -> str:
+def digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -9,7 +9,7 @@ import numpy as np
 from manet.io.files import atomic
 
 
-def stamp(*sources: object) -> str:
+def stamp(*inputs: object) -> str:
     """Changes with the settings, and whenever one of the files or folders does."""
     states = [
         [
@@ -18,7 +18,7 @@ def stamp(*sources: object) -> str:
         ]
         if isinstance(s, Path)
         else s
-        for s in sources
+        for s in inputs
     ]
     return hashlib.sha256(repr(states).encode()).hexdigest()[:24]
 
@@ -28,10 +28,10 @@ def join(pieces: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
 
 
 class Journal:
-    """Numbered arrays in a hidden folder, for one piece of work on one set of sources."""
+    """Numbered arrays in a hidden folder, for one piece of work on some files and settings."""
 
-    def __init__(self, out: Path, *sources: object) -> None:
-        self.folder = out / ".unfinished" / stamp(*sources)
+    def __init__(self, out: Path, *inputs: object) -> None:
+        self.folder = out / ".unfinished" / stamp(*inputs)
 
     def __len__(self) -> int:
         return len(list(self.folder.glob("[!.]*.npz")))

@@ -82,27 +82,15 @@ class Row:
     def optional_integer(self, column: str) -> int | None:
         return self.integer(column) if self.text(column) else None
 
+    def person(self, column: str = "person") -> str:
+        """A name, or an id without the decimals that pandas and spreadsheets add."""
+        return re.sub(r"^0*(\d+?)([.,]0+)?$", r"\1", self.text(column))
+
     def fps(self) -> float | None:
         return self.number("fps", least=0.01) if self.text("fps") else None
 
-    def interval(self) -> tuple[float, float, bool]:
-        """Start and end in seconds, or else inclusive frames; and whether they are frames."""
-        start: float
-        end: float
-        if in_frames := not ("start" in self and "end" in self):
-            if not ("start_frame" in self and "end_frame" in self):
-                raise self.error(
-                    "the table needs start and end in seconds, or start_frame and end_frame."
-                )
-            start, end = self.integer("start_frame"), self.integer("end_frame")
-        else:
-            start, end = self.seconds("start"), self.seconds("end")
-        if end < start:
-            raise self.error("the interval ends before it starts.")
-        return start, end, in_frames
 
-
-def read_table(path: Path, required: Sequence[str]) -> list[Row]:
+def read_table(path: Path, required: Sequence[str], may_be_empty: bool = False) -> list[Row]:
     """The rows under the header, which is the first line that names `required[0]`."""
     text = read_text(path)
     candidates = _headers(path, text, required[0])
@@ -118,6 +106,8 @@ def read_table(path: Path, required: Sequence[str]) -> list[Row]:
             raise ManetError(f"{path} has no column '{column}'.{did_you_mean(column, names)}")
     if repeated := [name for name in header if name and header.count(name) > 1]:
         raise ManetError(f"{path} has the column '{repeated[0]}' twice.")
+    if may_be_empty and not lines:
+        return []
     return _rows(path, lines, names, least=max(i for i, name in enumerate(header) if name) + 1)
 
 
@@ -157,16 +147,16 @@ def read_matrix(path: Path) -> list[Row]:
     width = max((i + 1 for _, cells in lines[-1:] for i, c in enumerate(cells) if c), default=0)
     lines = list(
         dropwhile(
-            lambda line: not any(map(_is_number, line[1])) and sum(map(bool, line[1])) < width,
+            lambda line: not any(map(is_number, line[1])) and sum(map(bool, line[1])) < width,
             lines,
         )
     )
-    if lines and not any(map(_is_number, lines[0][1])):
+    if lines and not any(map(is_number, lines[0][1])):
         raise ManetError(f"{path} has a header, so it needs a column 'video' to name its rows.")
     return _rows(path, lines, [f"cell_{i + 1}" for i in range(width)], least=width)
 
 
-def _is_number(cell: str) -> bool:
+def is_number(cell: str) -> bool:
     return bool(re.fullmatch(r"[-+]?[\d.,]+(e[-+]?\d+)?", cell, re.IGNORECASE))
 
 

@@ -32,28 +32,12 @@ class Track:
         return cls(frames, joints[frames].astype(np.float32))
 
     def between(self, first: int, last: int) -> "Track":
-        inside = (self.frames >= first) & (self.frames <= last)
-        return Track(self.frames[inside], self.joints[inside])
+        inside = slice(*np.searchsorted(self.frames, (first, last + 1)))
+        return Track(self.frames[inside], self.joints[inside].copy())  # A view would keep the rest.
 
     def nearest(self, frames: np.ndarray) -> np.ndarray:
         """(...) frame numbers -> (..., 18, 3) joints of the closest frames that show the person."""
         return self.joints[np.searchsorted((self.frames[:-1] + self.frames[1:]) / 2, frames)]
-
-    def at(self, times: np.ndarray, reach: float) -> np.ndarray:
-        """(T,) fractional frames -> (T, 18, 3), interpolated, for a track without missing joints.
-
-        More than `reach` frames from any of the track's own, the confidence is 0.
-        """
-        after = np.searchsorted(self.frames, np.ceil(times).astype(int)).clip(
-            max=len(self.frames) - 1
-        )
-        before = (after - 1).clip(0)
-        first, last = self.frames[before], self.frames[after]
-        share = ((times - first) / np.maximum(last - first, 1)).clip(0, 1)[:, None, None]
-        joints = self.joints[before] * (1 - share) + self.joints[after] * share
-        near = np.minimum(np.abs(times - first), np.abs(times - last)) <= reach
-        joints[..., 2] = (joints[..., 2] >= 0.5) & near[:, None]
-        return joints
 
     def bounds(self) -> tuple[np.ndarray, np.ndarray]:
         """(F, 2) top left and (F, 2) bottom right corners of the box around the visible joints."""

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from manet.coding.grid import NOT_VISIBLE
+from manet.coding.interval import NOT_VISIBLE
 from manet.io.files import write_csv
 from manet.pose.track import Track, write_tracks
 from manet.synthetic.folder import generate_once

@@ -1,7 +1,7 @@
 """A video as it is shown: when each frame appears, upright, and in square pixels."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import av
@@ -19,6 +19,7 @@ class Playback:
     times: np.ndarray  # (frames + 1,) seconds from the first frame; the last is the end
     pixel_aspect: float = 1.0  # the width of a pixel over its height, upright
     start: float = 0.0  # the first frame's time on the file's own clock
+    size: tuple[int, int] | None = None  # upright width and height, if there is a picture
 
     @classmethod
     def steady(cls, frames: int, fps: float, pixel_aspect: float = 1.0) -> "Playback":
@@ -29,10 +30,11 @@ class Playback:
     def of(cls, path: Path) -> "Playback":
         info = probe(path)
         if info.times is None or info.frames < 2:
-            return cls.steady(info.frames, float(info.rate), info.pixel_aspect)
+            steady = cls.steady(info.frames, float(info.rate), info.pixel_aspect)
+            return replace(steady, size=(info.width, info.height))
         times = np.append(info.times, info.times[-1] + np.median(np.diff(info.times)))
         _require_within_limits(info.frames, info.frames / (times[-1] - times[0]))
-        return cls(times - times[0], info.pixel_aspect, times[0])
+        return cls(times - times[0], info.pixel_aspect, times[0], (info.width, info.height))
 
     @property
     def frames(self) -> int:
@@ -45,6 +47,10 @@ class Playback:
     def frame_at(self, seconds: np.ndarray | float) -> np.ndarray:
         """The frames on show at those times."""
         return (np.searchsorted(self.times, np.add(seconds, 1e-6)) - 1).clip(0, self.frames - 1)
+
+    def every(self, seconds: float) -> list[int]:
+        """The frames on show at that interval."""
+        return np.unique(self.frame_at(np.arange(self.times[0], self.times[-1], seconds))).tolist()
 
     def squared(self, image: np.ndarray) -> np.ndarray:
         height, width, _ = image.shape

@@ -15,7 +15,7 @@ from manet.video.codec import Orientation, open_video
 @dataclass(frozen=True)
 class VideoInfo:
     frames: int
-    width: int
+    width: int  # upright
     height: int
     rate: Fraction
     pixel_aspect: float  # the width of a pixel over its height, upright
@@ -51,9 +51,11 @@ def probe(path: Path) -> VideoInfo:
         stated = stream.average_rate or stream.guessed_rate or 25
         rate = Fraction(stated.numerator, stated.denominator).limit_denominator(1001)
         aspect = float(stream.sample_aspect_ratio or 1)
-        aspect = 1 / aspect if Orientation.of(first).sideways else aspect
+        width, height = first.width, first.height
+        if Orientation.of(first).sideways:
+            width, height, aspect = height, width, 1 / aspect
         count = len(stamps if times is None else times)
-        return VideoInfo(count, first.width, first.height, rate, aspect, times)
+        return VideoInfo(count, width, height, rate, aspect, times)
 
 
 def _require_whole(path: Path, reached: float, promised: float) -> None:

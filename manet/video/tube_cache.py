@@ -1,4 +1,4 @@
-"""Tubes kept as small H.264 files, since decoding the source is nearly all of a sample's cost.
+"""Tubes kept as small H.264 files, since decoding the original is nearly all of a sample's cost.
 
 A file has its even frames in one stream and its odd frames in another, so a window at stride 2
 decodes only the frames it uses.
@@ -18,7 +18,7 @@ from manet.io.files import atomic
 from manet.video.codec import Numbered, WriteFrame, decode, h264_writer, open_video, written_rgb
 from manet.video.tube import Tube
 
-VERSION = 4  # Raise it when the same source and settings would give other pixels.
+VERSION = 4  # Raise it when the same video and settings would give other pixels.
 STREAMS = 2
 
 
@@ -26,9 +26,9 @@ def default_cache_dir() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "manet")
 
 
-def tube_path(cache_dir: Path, sources: Sequence[Path], settings: object) -> Path:
-    """A name that changes with the settings, and whenever a source file does."""
-    stamps = [(str(path.absolute()), (s := path.stat()).st_size, s.st_mtime_ns) for path in sources]
+def tube_path(cache_dir: Path, files: Sequence[Path], settings: object) -> Path:
+    """A name that changes with the settings, and whenever one of the files does."""
+    stamps = [(str(path.absolute()), (s := path.stat()).st_size, s.st_mtime_ns) for path in files]
     name = hashlib.sha256(repr((VERSION, stamps, settings)).encode()).hexdigest()[:32]
     return cache_dir / "tubes" / name[:2] / f"{name}.mp4"
 

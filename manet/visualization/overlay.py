@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
-from manet.inference.timeline import Found
+from manet.coding.interval import Coding
 from manet.io.files import atomic
 from manet.pose.draw import draw_skeleton
 from manet.recordings.recording import Recording
@@ -19,9 +19,7 @@ LINGER = 0.3  # Seconds for which a pose stands in for the frames that were not 
 MOST_LABELS = 6
 
 
-def write_overlay(
-    path: Path, recording: Recording, people: Sequence[str], bouts: Sequence[Found]
-) -> None:
+def write_overlay(path: Path, recording: Recording, people: Sequence[str], bouts: Coding) -> None:
     """It keeps the video's own timing, and has no sound. Without a video, the page is blank."""
     playback, tracks = recording.playback, {name: recording.people[name] for name in people}
     images: Iterator[np.ndarray]

@@ -9,9 +9,10 @@ from urllib.parse import quote
 
 import numpy as np
 
-from manet.evaluation.bouts import runs
-from manet.inference.timeline import Found, Timeline
-from manet.io.files import atomic
+from manet.coding.grid import runs
+from manet.coding.interval import Coding
+from manet.evaluation.timeline import Timeline
+from manet.io.files import write_text
 
 
 def recording_data(
@@ -20,27 +21,28 @@ def recording_data(
     video: Path | None,
     out: Path,
     timelines: Sequence[Timeline],
-    bouts: Sequence[Found],
+    bouts: Coding,
 ) -> dict[str, object]:
+    """What the page shows of one recording. `out` is the page's folder."""
     people = []
-    for own in timelines:
+    for timeline in timelines:
         hidden = {
             task: [
-                own.edges[[a, b]].tolist()
+                timeline.edges[[a, b]].tolist()
                 for a, b, seen in runs(np.sign(scores.max(axis=1)))
                 if not seen
             ]
-            for task, scores in own.scores.items()
+            for task, scores in timeline.scores.items()
         }
         rows = [
             (b.part, b.label, b.start, b.end, b.score, b.examples)
             for b in bouts
-            if b.person == own.person
+            if b.person == timeline.person
         ]
         people.append(
             {
-                "name": own.person,
-                "span": np.take(own.edges, [0, -1]).tolist(),
+                "name": timeline.person,
+                "span": np.take(timeline.edges, [0, -1]).tolist(),
                 "hidden": hidden,
                 "bouts": rows,
             }
@@ -54,6 +56,5 @@ def write_report(
 ) -> None:
     data = json.dumps({"recordings": recordings, "settings": settings, "notes": notes})
     page = files(__package__).joinpath("report.html").read_text(encoding="utf-8")
-    with atomic(path) as scratch:
-        # Without a literal "<", no label can close the script that holds the data.
-        scratch.write_text(page.replace("__DATA__", data.replace("<", "\\u003c")), encoding="utf-8")
+    # Without a literal "<", no label can close the script that holds the data.
+    write_text(path, page.replace("__DATA__", data.replace("<", "\\u003c")))

@@ -4,7 +4,6 @@ import csv
 import json
 import shutil
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,11 +16,12 @@ from manet import ManetError
 from manet.apis import demo
 from manet.cli import main
 from manet.datasets.sample import Sample
-from manet.evaluation.bouts import Bouts
 from manet.evaluation.metrics import evaluate
 from manet.evaluation.predictions import Predictions
+from manet.evaluation.timeline import BoutRules
 from manet.models import SequenceConv, SequenceLSTM
 from manet.pose.normalise import normalise
+from manet.recordings.recording import Recording
 from manet.synthetic.interviews import generate_interviews
 from manet.tasks import Task
 
@@ -41,19 +41,19 @@ def rows(path):
 def test_flickers_and_doubtful_bouts_become_background_and_unseen_steps_stay_so():
     scores = hot("0002000111011100000222200--")
     scores[19:23] = 0.4, 0, 0.6
-    settled = Bouts(smooth=0.6, shortest=0.5, peak=0.7).settle(scores, 0, step=0.2)
+    smoothed = BoutRules(smooth=0.6, shortest=0.5, peak=0.7).apply(scores, 0, step=0.2)
     assert (
-        "".join(str(r.argmax()) if r.any() else "-" for r in settled)
+        "".join(str(r.argmax()) if r.any() else "-" for r in smoothed)
         == "0000000111111100000000000--"
     )
-    assert settled[10] == pytest.approx((1 / 3, 2 / 3, 0))
+    assert smoothed[10] == pytest.approx((1 / 3, 2 / 3, 0))
 
 
 def test_frames_bouts_and_videos_are_scored_and_listed(tmp_path):
     truth = {"a": "0111100222200000", "b": "0000000000011111"}
     given = {"a": "0011100200000110", "b": "0000000000000---"}
     samples = [
-        Sample(name, Path(), "", name, {"upper": label}, start=5 * i, end=5 * i + 4, rate=10)
+        Sample(Recording(name, fps=10), "", 5 * i, 5 * i + 4, {"upper": label}, group=name)
         for name in "ab"
         for i, label in enumerate(hot(truth[name]))
     ]
@@ -71,7 +71,7 @@ def test_frames_bouts_and_videos_are_scored_and_listed(tmp_path):
         "top1": 100 * 21 / 29,
     }
     assert found.metrics == pytest.approx({f"upper/{key}": v for key, v in expected.items()})
-    found.write(tmp_path, {})
+    found.write(tmp_path, found.metrics, {})
     assert manet.score(tmp_path) == pytest.approx(found.metrics)
     bouts = [(r["label"], r["start"], r["end"]) for r in rows(tmp_path / "sequences.csv")]
     assert bouts[1] == ("wave", "1.0", "2.5") and bouts[-1] == ("not visible", "6.5", "8.0")
@@ -185,19 +185,16 @@ def test_teaching_legs_that_nobody_shows_is_refused(demoed, tmp_path):
 
 
 def test_one_file_holds_both_stages_and_predicts_what_the_tests_score(demoed, tmp_path):
-    # Without the rules that drop a bout, which a shift of half a frame can tip.
     model = shutil.copy(demoed / "stage2/last.pth", tmp_path)
     joints = demoed / "interviews/joints/s09_00.npy"
-    timeline = manet.predict(model, joints, out=tmp_path, fps=30, peak=0, shortest=0).timeline
-
-    def tested(stage, options):
-        files = demoed / stage / "config.py", demoed / stage / "last.pth"
-        manet.test(*files, work_dir=tmp_path / stage, cfg_options=options)
-        return [row for row in rows(tmp_path / stage / "scores.csv") if row["video"] == "s09_00"]
-
-    steps = tested("stage1", {"bouts.peak": 0, "bouts.shortest": 0})
-    expected = [float(row["upper/background"]) for row in steps]
-    assert np.abs(timeline["upper/background"] - expected).mean() < 0.03
-    (whole,) = tested("stage2", {"dataset.sequences": str(tmp_path / "bouts.csv")})
+    timeline = manet.predict(model, joints, out=tmp_path, fps=30).timeline
+    steps, (whole,) = (
+        [row for row in rows(demoed / stage / "scores.csv") if row["video"] == "s09_00"]
+        for stage in ("stage1", "stage2")
+    )
+    for column in timeline.filter(regex="upper/|lower/"):
+        assert timeline[column].tolist() == pytest.approx(
+            [float(r[column]) for r in steps], abs=1e-4
+        )
     for column in timeline.filter(like="emotion/"):
-        assert timeline[column].to_numpy() == pytest.approx(float(whole[column]), abs=1e-4)
+        assert timeline[column].to_numpy() == pytest.approx(float(whole[column]), abs=1e-5)

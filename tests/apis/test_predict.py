@@ -5,6 +5,7 @@ import html
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import av
 import numpy as np
@@ -18,8 +19,8 @@ from manet import ManetError
 from manet.cli import main
 from manet.coding.formats import read_coding
 from manet.engine.config import load_config
-from manet.inference import sliding as windows
-from manet.inference.predictor import Model
+from manet.inference import predictor
+from manet.inference.predictor import Predictor
 from manet.video.probe import probe
 from manet.video.shots import segments
 
@@ -96,7 +97,7 @@ def test_labels_stay_text_in_the_files(predicted):
     with (out / "bouts.csv").open() as file:
         assert [row["label"] for row in csv.DictReader(file)] == [f"'{OUT}", UP, UP]
     for name in ("bouts.csv", "talk #1.eaf"):
-        read = [(e.recording, e.label, e.start, e.end) for e in read_coding(out / name)]
+        read = [(Path(e.recording).name, e.label, e.start, e.end) for e in read_coding(out / name)]
         assert read == list(result.bouts[["recording", "label", "start", "end"]].itertuples(False))
     assert UP not in (out / "report.html").read_text()
 
@@ -165,13 +166,13 @@ def test_edited_results_are_kept_and_a_broken_file_stops_no_other(taught, tmp_pa
 
 def test_a_result_that_is_edited_while_a_prediction_runs_is_kept(taught, tmp_path, monkeypatch):
     write_poses(joints := tmp_path / "a.npy", acting(SCRIPT[:1], 6, 10))
-    score = Model.score
+    score = Predictor.outputs
 
     def slow(self, contents):
         (tmp_path / "bouts.csv").write_text("corrected")
         return score(self, contents)
 
-    monkeypatch.setattr(Model, "score", slow)
+    monkeypatch.setattr(Predictor, "outputs", slow)
     with pytest.raises(ManetError, match="was edited"):
         manet.predict(taught.path, joints, out=tmp_path, fps=10)
     assert (tmp_path / "bouts.csv").read_text() == "corrected"
@@ -225,14 +226,14 @@ def moving_video(folder, fps):
 
 
 def test_a_window_lasts_as_long_at_60_fps(clip_model, tmp_path, monkeypatch):
-    spans, score = [], Model.score
+    spans, score = [], Predictor.outputs
 
     def spy(self, contents):
-        view = self.dataset.item(contents[0], None)["views"][0]
+        view = self.input.item(contents[0], None)["views"][0]
         spans.append(int(view[-1, 16, 16, 0]) - int(view[0, 16, 16, 0]))
         return score(self, contents)
 
-    monkeypatch.setattr(Model, "score", spy)
+    monkeypatch.setattr(Predictor, "outputs", spy)
     for fps in (25, 60):
         found = manet.predict(
             clip_model, moving_video(tmp_path / str(fps), fps), out=tmp_path, window=2
@@ -242,8 +243,8 @@ def test_a_window_lasts_as_long_at_60_fps(clip_model, tmp_path, monkeypatch):
 
 
 def test_a_killed_prediction_resumes(clip_model, tmp_path, monkeypatch):
-    monkeypatch.setattr(windows, "SAVE_EVERY", 2)
-    inputs, calls, score = moving_video(tmp_path / "in", 25), [], Model.score
+    monkeypatch.setattr(predictor, "SAVE_EVERY", 0)
+    inputs, calls, score = moving_video(tmp_path / "in", 25), [], Predictor.outputs
     whole = manet.predict(clip_model, inputs, out=tmp_path / "whole", window=1).timeline
 
     def killed(self, contents):
@@ -252,11 +253,11 @@ def test_a_killed_prediction_resumes(clip_model, tmp_path, monkeypatch):
             raise KeyboardInterrupt
         return score(self, contents)
 
-    monkeypatch.setattr(Model, "score", killed)
+    monkeypatch.setattr(Predictor, "outputs", killed)
     with pytest.raises(KeyboardInterrupt):
         manet.predict(clip_model, inputs, out=tmp_path / "out", window=1)
     assert manet.predict(clip_model, inputs, out=tmp_path / "out", window=1).timeline.equals(whole)
-    assert len(calls) == 6 + 2
+    assert len(calls) == 6 + 1
 
 
 def test_segments_end_at_changes_and_stay_under_300_frames():

@@ -1,25 +1,25 @@
 """Codings from CSV, BORIS and ELAN."""
 
+from pathlib import Path
+
 import pytest
 from lxml import etree
 
 from manet import ManetError
 from manet.coding.elan import write_eaf
 from manet.coding.formats import read_coding
-from manet.coding.grid import read_bouts
-from manet.coding.interval import Event, owners
-from manet.io.tables import read_table
-from manet.tasks import Task
+from manet.coding.interval import Interval
+from manet.coding.matching import by_person, by_recording
 
 EVENTS = [
-    Event("talk é", "<script>", 0.5, 2.25, "", "A & B", "upper"),
-    Event("talk é", "=1+1", 1.0, 3.0, "", "A & B", "upper"),
-    Event("talk é", "kick", 2.25, 4.0, "", "0", "lower"),
+    Interval("talk é", "A & B", "<script>", 0.5, 2.25, "upper"),
+    Interval("talk é", "A & B", "=1+1", 1.0, 3.0, "upper"),
+    Interval("talk é", "0", "kick", 2.25, 4.0, "lower"),
 ]
 
 
 def brief(events):
-    return [(e.recording, e.person, e.label, e.start, e.end) for e in events]
+    return [(Path(e.recording).name, e.person, e.label, e.start, e.end) for e in events]
 
 
 @pytest.mark.parametrize(
@@ -59,12 +59,16 @@ def test_a_boris_export_whose_times_are_unsure_is_refused(offset, rows, message,
 def test_two_recordings_of_one_name_are_not_pooled(tmp_path):
     (tmp_path / "c.csv").write_text("recording,start,end,label\np1/a.mp4,0,1,x\np2/a.mp4,0,1,x")
     with pytest.raises(ManetError, match="line 3: a is in p1 too"):
-        read_coding(tmp_path / "c.csv")
+        by_recording(read_coding(tmp_path / "c.csv"), ["a"], "")
+    assert [*by_recording(read_coding(tmp_path / "c.csv"), ["p2/a", "p1/a"], "")] == [
+        "p1/a",
+        "p2/a",
+    ]
 
 
 def test_a_coded_person_is_not_taken_for_another():
     def owner(coded, seen):
-        return owners([EVENTS[0]._replace(person=coded)], {"talk é": [seen]})[0][1]
+        return min(by_person([EVENTS[0]._replace(person=coded)], [seen]))
 
     assert [owner("", "1"), owner("anna", "1"), owner("ANNA", "Anna")] == ["1", "1", "Anna"]
     for coded, seen in (("0", "1"), ("child", "mother")):
@@ -74,7 +78,9 @@ def test_a_coded_person_is_not_taken_for_another():
 
 def test_an_eaf_reads_back_with_overlaps_on_tiers_of_their_own(tmp_path):
     write_eaf(path := tmp_path / "out.eaf", EVENTS, tmp_path / "talk é.mp4")
-    assert {event._replace(origin="") for event in read_coding(path)} == set(EVENTS)
+    assert {
+        e._replace(origin="") for e in by_recording(read_coding(path), ["talk é"], "")["talk é"]
+    } == set(EVENTS)
     assert len(etree.parse(path).findall("TIER")) == 3
 
 
@@ -137,13 +143,10 @@ def test_elan_is_given_a_videos_path_as_it_is_spelt(tmp_path):
     assert media.get("RELATIVE_MEDIA_URL") == "./talk é.mp4"
 
 
-def test_seconds_go_before_frames_in_both_uses_of_an_interval_table(tmp_path):
+def test_seconds_go_before_frames_in_an_interval_table(tmp_path):
     table = "recording,label,start,end,start_frame,end_frame\na,wave,0:01,2,70,80"
     (path := tmp_path / "c.csv").write_text(table)
     assert brief(read_coding(path)) == [("a", "", "wave", 1, 2)]
-    tasks = {"arm": Task("arm", "single_label", ["wave"])}
-    (bout,) = read_bouts(read_table(path, ["recording"]), tasks, fps=10)
-    assert (bout.start, bout.end) == (10, 19)
 
 
 def test_an_id_with_a_point_and_a_subject_in_capitals_are_the_same_person(tmp_path):

@@ -26,7 +26,7 @@ def real_tables(real_data, tmp_path_factory):
 
 
 def union(root, split):
-    return read_split(root, CONFIG.dataset.sources, TASKS, split)[0]
+    return read_split(dict(CONFIG.dataset, root=root), TASKS, split).samples
 
 
 def test_bome_has_the_published_positives(real_tables):
@@ -69,8 +69,8 @@ def test_only_absent_bome_rows_are_left_out(synthetic, tmp_path):
     assert "absent.mp4 does not exist" in causes[0] and "person 9 is not in" in causes[1]
 
     (root / "videos/003/synthetic_00.mp4/absent.mp4").write_bytes(b"broken")
-    shutil.copy(train.samples[0].joints, root / "joints/003/synthetic_00.mp4/absent.npy")
-    train.samples[0].video.unlink()
+    shutil.copy(train.samples[0].recording.joints, root / "joints/003/synthetic_00.mp4/absent.npy")
+    train.samples[0].recording.video.unlink()
     with pytest.raises(ManetError, match=r"(?s)/train\.csv, line 1: .*not exist.*cannot be read"):
         check("demo", data_root=root)
 

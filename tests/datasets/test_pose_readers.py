@@ -6,13 +6,10 @@ import tarfile
 
 import numpy as np
 import pytest
-from helpers import MOOD, standing, write_penn, write_poses, write_video
+from helpers import MOOD, dataset, standing, write_penn, write_poses, write_video
 
 from manet import ManetError
 from manet.datasets.dataset import read_split
-from manet.datasets.inputs.flow import FlowDataset
-from manet.datasets.inputs.histograms import SequenceDataset
-from manet.datasets.inputs.motion import MotionDataset
 from manet.datasets.readers.by_subject import Recordings
 from manet.datasets.readers.intervals import Intervals
 from manet.datasets.readers.penn_action import PennAction
@@ -43,7 +40,7 @@ def test_penns_flags_and_placeholders_do_not_reach_the_model(tmp_path):
     joints[:, WRIST] = 1.5, 1, 0
     write_penn(tmp_path / "labels/3.mat", "squat", -1, joints)
     write_penn(tmp_path / "labels/4.mat", "strum_guitar", -1, joints)
-    data = MotionDataset(tmp_path, [dict(type="PennAction")], ACTION, "test")
+    data = dataset("MotionDataset", tmp_path, [dict(type="PennAction")], ACTION, "test")
     assert [sample.labels["action"].tolist() for sample in data.samples] == [[1, 0], [0, 1], [0, 1]]
     for i in range(3):
         assert data[i]["views"][0, 0, WRIST, :2] == pytest.approx((35 * 2.4, 105 * 2.4))
@@ -64,14 +61,18 @@ def test_a_skeleton_pickle_gives_the_person_who_moves(protocol, tmp_path):
     sample = skeleton_file(
         tmp_path, protocol, keypoint=points, keypoint_score=np.full((2, 4, 17), 0.5)
     )
-    assert sample.poses.joints[:, WRIST].tolist() == [[50 + t, 50, 0.5] for t in range(4)]
+    assert sample.recording.tracks[0].joints[:, WRIST].tolist() == [
+        [50 + t, 50, 0.5] for t in range(4)
+    ]
     assert sample.labels["action"].tolist() == [0, 1]
 
 
 def test_ntus_joints_are_projected_upright(tmp_path):
     points = np.full((1, 2, 25, 3), 0.25)
     points[0, :, 6] = 0.5, 1, 3  # Kinect's left wrist
-    assert skeleton_file(tmp_path, keypoint=points).poses.joints[0, WRIST].tolist() == [
+    assert skeleton_file(tmp_path, keypoint=points).recording.tracks[0].joints[
+        0, WRIST
+    ].tolist() == [
         500,
         -1000,
         1,
@@ -135,7 +136,7 @@ def test_uncoded_time_is_background_only_in_a_complete_coding(coded):
 def test_a_later_interval_wins_in_training_as_in_scoring(coded):
     table = "recording,start,end,label\nb,0,1,wave\na,0,4,wave\na,1,3.5,clap"
     waves = [s for s in coded(table, "train", uncoded=0) if s.labels["upper"][1]]
-    assert len(waves) == 8 and not any(10 <= s.start + 2 < 35 for s in waves)
+    assert len(waves) == 8 and not any(1.001 < np.mean(s.step) < 3.5 for s in waves)
 
 
 def test_a_rows_own_fps_holds_and_held_out_subjects_are_scored_at_test(coded):
@@ -148,9 +149,8 @@ def test_a_recordings_labels_reach_each_window_within_its_range(coded, tmp_path)
     coded("recording,start,end,label\nb,0,1,wave")
     (tmp_path / "labels.csv").write_text("recording,end_frame,happy,sad\nb,19,0,1")
     sources = [dict(type=t, fps=10, val=["b"]) for t in ("Intervals", "Recordings")]
-    samples, _ = read_split(
-        tmp_path, [sources[0], sources[1] | dict(table="labels.csv")], TASKS | MOOD, "val"
-    )
+    sources[1]["table"] = "labels.csv"
+    samples = read_split(dict(root=tmp_path, sources=sources), TASKS | MOOD, "val").samples
     assert classes(samples, "mood") == "1" * 10 + "-" * 10
 
 
@@ -161,7 +161,9 @@ def test_left_and_right_classes_are_not_mirrored_into_each_other(coded, tmp_path
     for rows, mirrored in (("a,0,2,wave\na,2,4,clap", False), ("a,0,2,wave", True)):
         (tmp_path / "intervals.csv").write_text(f"recording,start,end,label\n{rows}")
         source = dict(type="Intervals", fps=10, uncoded=0)
-        data = MotionDataset(tmp_path, [source], TASKS, "train", window=0.5, augment=dict(flip=1))
+        data = dataset(
+            "MotionDataset", tmp_path, [source], TASKS, "train", window=0.5, augment=dict(flip=1)
+        )
         assert (data[0]["views"][0, 0, WRIST, 1] > 0) == mirrored
 
 
@@ -169,8 +171,15 @@ def test_time_that_a_model_did_not_list_is_absence_not_background(tmp_path):
     (tmp_path / "s.csv").write_text("recording,start_frame,end_frame,label,score\nb,0,9,wave,1")
     (tmp_path / "labels.csv").write_text("recording,end_frame,happy,sad\nb,39,0,0")
     source = dict(type="Recordings", table="labels.csv", fps=10, val=["b"])
-    data = SequenceDataset(
-        tmp_path, [source], MOOD, "val", sequences="s.csv", parts=PARTS, length=None
+    data = dataset(
+        "SequenceDataset",
+        tmp_path,
+        [source],
+        MOOD,
+        "val",
+        sequences="s.csv",
+        parts=PARTS,
+        length=None,
     )
     assert data[0]["views"].tolist() == [[[0, 0, 0, 0.25, 0]]]
 
@@ -189,7 +198,7 @@ def test_examples_are_drawn_for_each_class(coded):
         ("b,b,1,2,waev", "line 3: 'waev' is not a label.*'wave'"),
         ("b,b,2,1,wave", "line 3: the interval ends before"),
         ("b,b,50,60,wave", "line 3: 50.0 to 60.0 s is outside.*fps"),
-        ("b,c,1,2,wave", "line 3: b has the subject b and 10 fps further up"),
+        ("b,c,1,2,wave", "line 3: b has the subject b further up"),
         ("c,b,1,2,wave", "line 3: .*c.npy does not exist"),
         ("b,b,1 s,2,wave", "not seconds or a time"),
     ],
@@ -212,7 +221,9 @@ def test_a_window_lasts_as_long_at_any_frame_rate(tmp_path):
         write_poses(tmp_path / "joints/b.npy", joints)
         (tmp_path / "intervals.csv").write_text("recording,start,end,label\nb,0,1,wave")
         source = dict(type="Intervals", fps=fps, val=["b"])
-        views.append(MotionDataset(tmp_path, [source], TASKS, "val", window=2)[10]["views"][0])
+        views.append(
+            dataset("MotionDataset", tmp_path, [source], TASKS, "val", window=2)[10]["views"][0]
+        )
     for view in views:
         assert view[-1, WRIST, 0] - view[0, WRIST, 0] == pytest.approx(2 * 20 * 2.4)
 
@@ -228,7 +239,7 @@ def test_histograms_count_each_parts_steps(length, stride, waves, tmp_path):
     source = dict(type="Recordings", table="labels.csv", fps=10, val=["b"])
     tasks = {"mood": Task("mood", "multi_label", ["background", "happy", "sad"])}
     options = dict(sequences="sequences.csv", parts=PARTS, length=length, stride=stride)
-    item = SequenceDataset(tmp_path, [source], tasks, "val", **options)[0]
+    item = dataset("SequenceDataset", tmp_path, [source], tasks, "val", **options)[0]
     np.testing.assert_allclose(item["views"][0], [[0, 0, 1 - w, w, 0] for w in waves], atol=1e-6)
     assert item["labels"]["mood"].tolist() == [1, 0, 0]
 
@@ -254,8 +265,14 @@ def test_flow_measures_a_shift_and_turns_round_in_a_mirror(tmp_path):
     for flip, pixels in ((0, 2), (1, -2)):
         options = dict(crop=dict(size=64, area=(1, 1), flip=flip), tube=dict(size=64), cache=False)
         frames = dict(type="SpreadFrames", length=2)
-        data = FlowDataset(
-            tmp_path, [dict(type="OwnTable")], MOOD, "train", frames=frames, **options
+        data = dataset(
+            "FlowDataset",
+            tmp_path,
+            [dict(type="OwnTable")],
+            MOOD,
+            "train",
+            frames=frames,
+            **options,
         )
         flow = (np.median(data[0]["views"], axis=(0, 1, 2, 3)) - 128) * 20 / 127
         assert flow == pytest.approx([pixels, 0] * 5, abs=0.2)

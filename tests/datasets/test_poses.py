@@ -2,10 +2,9 @@
 
 import numpy as np
 import pytest
-from helpers import MOOD
+from helpers import MOOD, dataset
 
 from manet.datasets.dataset import Draw
-from manet.datasets.inputs.keypoints import PoseDataset
 from manet.pose.skeleton import JOINTS
 
 NOSE, LEFT, RIGHT = (JOINTS.index(name) for name in ("nose", "left_wrist", "right_wrist"))
@@ -21,7 +20,7 @@ def waving(root, split="val", row="a.mp4,,,1,0", **options):
         (root / folder).mkdir(exist_ok=True)
     np.save(root / "joints/a.npy", np.c_[frames, [0] * 4, joints.reshape(4, -1)])
     (root / f"annotations/{split}.csv").write_text(f"video,start_frame,end_frame,happy,sad\n{row}")
-    return PoseDataset(root, [dict(type="OwnTable")], MOOD, split, **options)
+    return dataset("PoseDataset", root, [dict(type="OwnTable")], MOOD, split, **options)
 
 
 def test_views_are_fractions_of_a_square_around_the_person_and_gaps_take_the_nearest(tmp_path):

@@ -11,7 +11,7 @@ import torch
 import manet
 from manet import ManetError
 from manet.engine.checkpoint import Checkpoint
-from manet.inference.predictor import Model
+from manet.inference.predictor import Predictor
 
 MODEL = {
     "type": "Recognizer",
@@ -95,7 +95,7 @@ def test_a_stored_config_builds_registered_names_only_and_fetches_nothing(tmp_pa
 def test_stored_preprocessing_names_no_package_to_import(tmp_path):
     stored = Checkpoint.read(version_1(tmp_path))
     stored.spec["preprocessing"] |= {"_scope_": "theirs", "frames": {"_scope_": "theirs"}}
-    assert "_scope_" not in str(Model(stored, torch.device("cpu")).dataset_config)
+    assert "_scope_" not in str(Predictor(stored, torch.device("cpu")).input)
 
 
 def test_a_pickled_call_is_not_made(tmp_path):

@@ -35,7 +35,7 @@ def test_a_misspelt_option(key, synthetic, tmp_path):
         ("demo", {"optim_wrapper.optimizer.type": "AdamV"}, "Did you mean 'Adam"),
         ("demo", {RULES: dict(bakbone=dict(lr_mult=0))}, "Did you mean 'backbone'"),
         ("demo", {"custom_hooks": [dict(type="EMAHook")]}, "Remove EMAHook"),
-        ("demo", {"dataset.sources.0.foo": 1}, "takes no arguments"),
+        ("demo", {"dataset.sources.0.foo": 1}, "BoLD takes no `foo`"),
         ("demo", {"train_cfg.type": "FitLoop"}, "No run reads train_cfg"),
         ("demo", {"param_scheduler.7.end": 5}, "do not fit"),
         ("demo", {"model.tasks.lma.labels.0": "sink"}, "do not fit"),

@@ -11,15 +11,14 @@ import av
 import numpy as np
 import pytest
 import torch
-from helpers import standing, write_video
+from helpers import opened, standing, timed_track, write_video
 
 import manet
 from manet import ManetError
-from manet.apis import poses as command
 from manet.cli import main
+from manet.inference import pose_maker as command
 from manet.pose.estimator import Estimator
 from manet.pose.track import read_tracks
-from manet.recordings.recording import load
 
 pytest.importorskip("rtmlib")
 COCO = [0, 15, 14, 17, 16, 5, 2, 6, 3, 7, 4, 11, 8, 12, 9, 13, 10]
@@ -117,7 +116,7 @@ def write_timed(path, images, times, aspect=1, rotation=0):
 def test_other_codecs_give_the_same_joints_and_times(codec, models, tmp_path):
     write_video(tmp_path / "a.mkv", [scene(20 + 2 * i) for i in range(20)], codec, rate=10)
     joints = manet.poses(tmp_path / "a.mkv", out=tmp_path, estimator=models).joints["a"]
-    timed = load("a", joints, None, None).timed("0")
+    timed = timed_track(opened(joints), "0")
     assert timed.frames.tolist() == list(range(0, 2000, 100))
     assert nose(timed)[:, 0] == pytest.approx(50 + 2 * np.arange(20), abs=2)
 
@@ -128,7 +127,7 @@ def test_a_sideways_uneven_video_with_tall_pixels_comes_out_upright_and_on_time(
     write_timed(tmp_path / "a.mp4", [np.rot90(scene(100)[:, ::2])] * 20, times, 1 / 2, rotation=-90)
     joints = manet.poses(tmp_path / "a.mp4", out=tmp_path, estimator=models).joints["a"]
     (tmp_path / "a.mp4").unlink()
-    timed = load("a", joints, None, None).timed("0")
+    timed = timed_track(opened(joints), "0")
     assert timed.frames.tolist() == (1000 * (times - times[0])).round().tolist()
     assert nose(timed) == pytest.approx(np.tile((130, 42.6), (20, 1)), abs=2)
     assert np.ptp(timed.joints[0, :, 0]) == pytest.approx(60, abs=3)

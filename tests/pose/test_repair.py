@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from manet.datasets.transforms.augment import JointAugment
 from manet.pose.normalise import normalise, torso_length
-from manet.pose.repair import repair
+from manet.pose.repair import Motion, repair
 from manet.pose.skeleton import JOINTS
 from manet.pose.track import Track
 
@@ -23,7 +23,8 @@ def walking(frames=100):
 
 
 def repaired(joints):
-    return repair(Track.of(joints), rate=30)
+    track = Track.of(joints)
+    return repair(track.frames / 30, track.joints)
 
 
 @given(st.floats(0.2, 20), st.floats(-500, 500), st.floats(-500, 500))
@@ -87,9 +88,10 @@ def test_whatever_is_missing_every_joint_gets_a_finite_place(seed, frames, missi
 
 
 def test_times_between_frames_are_interpolated_and_far_ones_unseen():
-    track = Track(np.array([0, 2, 40]), walking(41)[[0, 2, 40]])
-    necks = track.at(np.array([-1, 0.5, 21, 39, 50]), reach=5)[:, NECK]
-    assert necks[:, [0, 2]].tolist() == [[300, 1], [301.5, 1], [363, 0], [417, 1], [420, 0]]
+    motion = Motion(np.array([0, 0.2, 4]), walking(41)[[0, 2, 40]])
+    necks = motion.at(np.array([-0.1, 0.05, 2.1, 3.9, 5]))[:, NECK]
+    expected = [[300, 1], [301.5, 1], [363, 0], [417, 1], [420, 0]]
+    np.testing.assert_allclose(necks[:, [0, 2]], expected)
 
 
 def test_longer_limbs_keep_their_directions_and_a_mirror_swaps_sides():

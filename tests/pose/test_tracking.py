@@ -6,7 +6,7 @@ import tarfile
 
 import numpy as np
 import pytest
-from helpers import standing, write_video
+from helpers import opened, standing, timed_track, write_video
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -16,7 +16,6 @@ from manet.pose.detections import Detections, read_detections
 from manet.pose.skeleton import JOINTS
 from manet.pose.track import read_tracks
 from manet.pose.tracker import track
-from manet.recordings.recording import load
 
 COCO = [0, 15, 14, 17, 16, 5, 2, 6, 3, 7, 4, 11, 8, 12, 9, 13, 10]
 POSE = standing()[0]
@@ -124,7 +123,7 @@ def test_names_merge_ids_that_a_cut_parted_and_are_never_overwritten(tmp_path):
 
     (tmp_path / "out/talk.people.csv").write_text("Person;Name\n0;Anna\n1;anna\n")
     manet.poses(*inputs, out=tmp_path / "out")
-    assert spans([load("talk", joints, None, None).people["Anna"]]) == [[0, 59]]
+    assert spans([opened(joints).people["Anna"]]) == [[0, 59]]
     with pytest.raises(ManetError, match="holds other joints or names"):
         manet.poses(*inputs, out=tmp_path / "out", layout="openpose18")
 
@@ -146,11 +145,11 @@ def test_poses_of_version_1_open_whole(tmp_path):
     (tmp_path / "a.manet.json").write_text(
         json.dumps(details | dict(made_by={}, times=[0, 0.1, 0.7, 1]))
     )
-    timed = load("a", tmp_path / "a.npy", None, None).timed("4")
+    timed = timed_track(opened(tmp_path / "a.npy"), "4")
     assert timed.frames.tolist() == [0, 700] and timed.joints[1, 1].tolist() == [600, 200, 1]
     (tmp_path / "a.manet.json").write_text(json.dumps(details | dict(version=2)))
     with pytest.raises(ManetError, match="Upgrade manet"):
-        load("a", tmp_path / "a.npy", None, None)
+        opened(tmp_path / "a.npy")
 
 
 def test_the_real_pose_files_are_read_or_refused_with_their_cause(real_data, tmp_path):

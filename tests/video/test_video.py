@@ -5,7 +5,14 @@ import os
 import cv2
 import numpy as np
 import pytest
-from helpers import counting_video, frame_numbers, own_dataset, write_joints, write_video
+from helpers import (
+    counting_video,
+    fill_cache,
+    frame_numbers,
+    own_dataset,
+    write_joints,
+    write_video,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -61,7 +68,7 @@ def test_the_tube_shows_the_named_person_in_the_named_frames(tmp_path):
     write_joints(tmp_path / "joints/a.npy", boxes)
     table = "video,person,start_frame,end_frame,happy,sad\na.mp4,3,5,19,1,0\na.mp4,7,0,9,0,1\n"
     data = own_dataset(tmp_path, table, frames=dict(length=4))
-    data.fill_cache()
+    fill_cache(data)
     for i, colour in enumerate([(255, 0, 0), (0, 0, 255)]):
         views = data[i]["views"].astype(int)
         assert np.abs(views[:, :, 8:24, 8:24] - colour).max() < 25
@@ -82,7 +89,7 @@ def test_views_hold_exactly_the_right_frames(start, end, stride, expected, cache
     counting_video(tmp_path / "videos/a.mp4")
     table = f"video,start_frame,end_frame,happy,sad\na.mp4,{start},{end},1,0\n"
     data = own_dataset(tmp_path, table, frames=dict(length=3, stride=stride), cache=cached)
-    data.fill_cache()
+    fill_cache(data)
     assert frame_numbers(data[0]["views"]) == expected
     assert data[0]["weights"].tolist() == [1 / len(expected)] * len(expected)
 
@@ -90,13 +97,13 @@ def test_views_hold_exactly_the_right_frames(start, end, stride, expected, cache
 def test_cached_frames_are_close_to_uncached_ones(real_data, tmp_path):
     table = f"video,happy,sad\n{real_data.absolute()}/videos/treadmill.mp4,1,0\n"
     both = [own_dataset(tmp_path, table, tube={}, crop={}, cache=on) for on in (True, False)]
-    both[0].fill_cache()
+    fill_cache(both[0])
     assert cv2.PSNR(*(data[0]["views"].ravel() for data in both)) > 38
 
 
 def test_tubes_are_rebuilt_when_a_source_or_a_setting_changes(tmp_path):
     def built(**options):
-        return own_dataset(tmp_path, "video,happy,sad\na.mp4,1,0\n", **options).fill_cache()
+        return fill_cache(own_dataset(tmp_path, "video,happy,sad\na.mp4,1,0\n", **options))
 
     counting_video(tmp_path / "videos/a.mp4")
     write_joints(tmp_path / "joints/a.npy", [(0, 0, 5, 5, 30, 30)])
@@ -116,10 +123,10 @@ def test_an_interrupted_build_keeps_only_whole_tubes_and_resumes(tmp_path, monke
     table = "video,start_frame,end_frame,happy,sad\na.mp4,0,20,1,0\na.mp4,10,50,1,0\n"
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(cache, "decode", interrupted)
-        own_dataset(tmp_path, table).fill_cache()
+        fill_cache(own_dataset(tmp_path, table))
     assert len([path for path in (tmp_path / "cache").rglob("*") if path.is_file()]) == 1
     data = own_dataset(tmp_path, table, frames=dict(length=1, test_views=2))
-    assert data.fill_cache() == 1
+    assert fill_cache(data) == 1
     assert [frame_numbers(data[i]["views"]) for i in (0, 1)] == [[[0], [20]], [[10], [50]]]
 
 

@@ -37,7 +37,9 @@ def test_check_draws_the_inputs_that_training_gets(config, synthetic, tmp_path, 
 
 def test_strips_mark_each_prediction_right_or_wrong(synthetic, tmp_path):
     sample = manet.check("demo", data_root=synthetic, work_dir=tmp_path)["val"].samples[0]
-    key = f"video,person,start_frame,end_frame,m/yes,m/no,m/low\n{','.join(map(str, sample.key))}"
+    key = (
+        f"video,person,start_frame,end_frame,m/yes,m/no,m/low\n{','.join(map(str, sample.key[:4]))}"
+    )
     (tmp_path / "run").mkdir()
     (tmp_path / "run/scores.csv").write_text(f"{key},0.9,0.6,0.4\n")
     (tmp_path / "run/labels.csv").write_text(f"{key},1,0,1\n")

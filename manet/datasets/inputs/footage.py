@@ -1,19 +1,23 @@
 """From a sample to its pixels: checking its files, planning its tube, and caching that."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import astuple, dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
 import cv2
+import numpy as np
+from tqdm import tqdm
 
+from manet.datasets.inputs.base import locate_each
 from manet.datasets.sample import Sample
 from manet.errors import AbsentError, ManetError, first_few
 from manet.parallel import parallel_map
-from manet.pose.track import Track, read_tracks
-from manet.video.codec import Numbered
-from manet.video.probe import VideoInfo, probe
+from manet.recordings.recording import Recording
+from manet.recordings.stored_poses import NAMES
+from manet.video.codec import Numbered, decode
+from manet.video.playback import Playback
 from manet.video.tube import Tube, TubeSettings, follow
 from manet.video.tube_cache import open_tube, tube_path, write_tubes
 
@@ -23,17 +27,20 @@ ReadFrames = Callable[[set[int]], Iterator[Numbered]]
 
 @dataclass(frozen=True)
 class Footage:
-    """Where a sample's frames come from: its file in the cache, else its tube in the video."""
+    """Where a sample's frames come from: memory, its file in the cache, or else the video."""
 
     video: Path
     size: int
-    cached: Path | None
-    tube: Tube | None = None  # Not planned when the file is there already.
+    cached: Path | None = None
+    tube: Tube | None = None  # Not planned when the cached file is there already.
+    images: Sequence[np.ndarray] = ()
 
     @contextmanager
     def open(self) -> Iterator[tuple[int, ReadFrames]]:
         """The number of frames, and a function that reads some of them."""
-        if self.cached and (self.tube is None or self.cached.exists()):
+        if self.images:
+            yield len(self.images), lambda positions: ((i, self.images[i]) for i in positions)
+        elif self.cached and (self.tube is None or self.cached.exists()):
             with open_tube(self.cached) as tube:
                 yield tube.length, tube.read
         else:
@@ -46,21 +53,30 @@ def locate(
 ) -> list[Footage | ManetError]:
     """For each sample, its footage or what is wrong. One that is cached was checked before."""
     results: dict[int, Footage | ManetError] = {}
-    unchecked: dict[Path, dict[int, tuple[Sample, Path | None]]] = {}
+    unchecked: dict[Path, dict[int, Sample]] = {}
+    cached: dict[int, Path | None] = {}
     for i, sample in enumerate(samples):
-        sources = [sample.video, sample.joints] if sample.joints else [sample.video]
-        if missing := [path for path in sources if not path.is_file()]:
+        video, joints = sample.recording.video, sample.recording.joints
+        if video is None:
+            results[i] = _no_video(sample.recording)
+            continue
+        files = [video, joints] if joints else [video]
+        if missing := [path for path in files if not path.is_file()]:
             results[i] = AbsentError(f"{missing[0]} does not exist.")
             continue
-        cut = (sample.person, sample.start, sample.end, sample.from_film_start, astuple(settings))
-        cached = tube_path(cache_dir, sources, cut) if cache_dir else None
-        if cached and cached.exists():
-            results[i] = Footage(sample.video, settings.size, cached)
+        if joints and (names := joints.with_suffix(NAMES)).is_file():
+            files.append(names)
+        cut = (sample.person, sample.start, sample.end, sample.recording.from_film_start)
+        cached[i] = path = (
+            tube_path(cache_dir, files, cut + astuple(settings)) if cache_dir else None
+        )
+        if path and path.exists():
+            results[i] = Footage(video, settings.size, path)
         else:
-            unchecked.setdefault(sample.video, {})[i] = sample, cached
-    jobs = list(unchecked.values())
-    for checked in parallel_map(partial(_check_video, settings), jobs, "Checking"):
-        results.update(checked)
+            unchecked.setdefault(video, {})[i] = sample
+    for checked in parallel_map(partial(_check_video, settings), [*unchecked.items()], "Checking"):
+        for i, found in checked.items():
+            results[i] = replace(found, cached=cached[i]) if isinstance(found, Footage) else found
     return [results[i] for i in range(len(samples))]
 
 
@@ -76,43 +92,82 @@ def fill_cache(footage: Iterable[Footage]) -> int:
     return sum(map(len, by_video.values()))
 
 
+def stream(
+    samples: Sequence[Sample], settings: TubeSettings, trained_fps: float | None
+) -> Iterator[tuple[int, Footage]]:
+    """Decode one recording once, and yield each sample's footage as soon as it is complete."""
+    recording = samples[0].recording
+    if (video := recording.video) is None:
+        raise _no_video(recording)
+    playback, tubes = recording.playback, {}
+    for i, sample in enumerate(samples):
+        with suppress(AbsentError):
+            tubes[i] = plan_tube(sample, recording, playback, settings)
+    if not (wanted := {number for tube in tubes.values() for number in tube.frames}):
+        return
+    waiting = sorted(tubes, key=lambda i: -tubes[i].first)
+    running: dict[int, dict[int, np.ndarray]] = {}
+    shown = {i: _frames_shown(tube, playback, trained_fps) for i, tube in tubes.items()}
+    for number, image in tqdm(decode(video, wanted), recording.name, len(wanted), disable=None):
+        while waiting and tubes[waiting[-1]].first == number:
+            running[waiting.pop()] = {}
+        for i, images in list(running.items()):
+            if number in shown[i]:
+                images[number] = tubes[i].cut(number, image, settings.size)
+            if number == tubes[i].frames[-1]:
+                del running[i]
+                yield i, Footage(video, settings.size, images=[images[n] for n in shown[i]])
+
+
+def _frames_shown(tube: Tube, playback: Playback, trained_fps: float | None) -> Sequence[int]:
+    # A data set mixes 24 to 30 fps as they are. Further off, movement would look too slow or fast.
+    if not trained_fps or 2 / 3 < playback.fps / trained_fps < 3 / 2:
+        return tube.frames
+    start, end = playback.times[[tube.frames.start, tube.frames.stop]]
+    times = np.arange(start, end, 1 / trained_fps)
+    return playback.frame_at(times).clip(tube.first, tube.frames[-1]).tolist()
+
+
 def plan_tube(
-    sample: Sample, info: VideoInfo, tracks: dict[int, Track], settings: TubeSettings
+    sample: Sample, recording: Recording, playback: Playback, settings: TubeSettings
 ) -> Tube:
-    end = info.frames - 1 if sample.end is None else sample.end
-    if max(sample.start, end) >= info.frames:
+    end = playback.frames - 1 if sample.end is None else sample.end
+    if max(sample.start, end) >= playback.frames:
         raise ManetError(
-            f"frame {max(sample.start, end)} is past the end of {sample.video}, "
-            f"which has frames 0 to {info.frames - 1}."
+            f"frame {max(sample.start, end)} is past the end of {recording.video}, "
+            f"which has frames 0 to {playback.frames - 1}."
         )
     if end < sample.start:
         raise ManetError(f"the range ends at frame {end}, before it starts at {sample.start}.")
     frames = range(sample.start, end + 1)
-    if sample.joints is None:
+    if recording.joints is None:
         return Tube(frames.start, len(frames))
-    track = replace(sample, end=end).track(tracks)
+    track = recording.track(sample.person, sample.start, end)
     low, high = track.bounds()
-    side = max(info.width, info.height)
+    assert playback.size
+    side = max(playback.size)
     if (high - low).max() > LARGEST_BOX * side or (low > side).any(axis=1).all():
+        width, height = playback.size
         raise ManetError(
-            f"the joints in {sample.joints} lie far outside the {info.width}×{info.height} frame."
+            f"the joints in {recording.joints} lie far outside the {width}×{height} frame."
         )
-    return follow(frames, track.frames, low, high, settings, info.pixel_aspect)
+    return follow(frames, track.frames, low, high, settings, playback.pixel_aspect)
+
+
+def _no_video(recording: Recording) -> ManetError:
+    return ManetError(f"this model reads pixels, so it needs the video of {recording.name}.")
 
 
 def _check_video(
-    settings: TubeSettings, job: dict[int, tuple[Sample, Path | None]]
+    settings: TubeSettings, job: tuple[Path, Mapping[int, Sample]]
 ) -> dict[int, Footage | ManetError]:
-    results: dict[int, Footage | ManetError] = {}
-    probe_once, read_once = cache(probe), cache(read_tracks)
-    for i, (sample, cached) in job.items():
-        try:
-            tracks = read_once(sample.joints, sample.from_film_start) if sample.joints else {}
-            tube = plan_tube(sample, probe_once(sample.video), tracks, settings)
-            results[i] = Footage(sample.video, settings.size, cached, tube)
-        except ManetError as error:
-            results[i] = error
-    return results
+    (video, samples), playback_of = job, cache(Playback.of)
+
+    def footage_of(sample: Sample, recording: Recording) -> Footage:
+        tube = plan_tube(sample, recording, playback_of(video), settings)
+        return Footage(video, settings.size, tube=tube)
+
+    return dict(zip(samples, locate_each([*samples.values()], footage_of), strict=True))
 
 
 def _cache_video(job: tuple[Path, int, dict[Path, Tube]]) -> ManetError | None:

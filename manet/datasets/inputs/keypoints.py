@@ -1,62 +1,50 @@
-"""Samples as joints. No video is decoded, and none needs to be there."""
+"""Samples as joints in a still box, for PoseC3D. No video needs to be there."""
 
-from collections.abc import Callable, Sequence
-from functools import lru_cache
-from pathlib import Path
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
-from manet.datasets.dataset import Config, SampleDataset
+from manet.datasets.inputs.base import Config, Input, Preprocess, Views, evenly_spaced, locate_each
 from manet.datasets.sample import Sample
 from manet.datasets.transforms.frames import distinct_windows
 from manet.errors import ManetError
-from manet.pose.track import Track, read_tracks
-from manet.registry import DATASETS, TRANSFORMS, build
+from manet.pose.track import Track
+from manet.recordings.recording import Recording
+from manet.registry import INPUTS, TRANSFORMS, build
 
 
-@DATASETS.register_module()
-class PoseDataset(SampleDataset[Track]):
-    """Views are (T, 18, 3) float32 joints, between the frames where the person is first and last
-    seen. Joints are held in memory, so `cache_dir` has nothing to keep.
-    """
+@INPUTS.register_module("PoseDataset")
+@dataclass(kw_only=True)
+class KeypointInput(Input[Track]):
+    """Views are (T, 18, 3) float32 joints, from a sample's first sighting to its last."""
 
-    def __init__(
-        self,
-        *samples: Any,
-        frames: Config | None = None,
-        crop: Config | None = None,
-        cache_dir: str | Path | None = None,
-        **named: Any,
-    ) -> None:
-        self.frames = build(TRANSFORMS, {"type": "SpreadFrames", **(frames or {})})
-        self.crop = build(TRANSFORMS, {"type": "JointCrop", **(crop or {})})
-        super().__init__(*samples, **named)
+    frames: Config | None = None
+    crop: Config | None = None
+    batch_size: ClassVar[int] = 4  # Each view becomes 10 MB of heatmaps.
+
+    def __post_init__(self) -> None:
+        self.sampler = build(TRANSFORMS, {"type": "SpreadFrames", **(self.frames or {})})
+        self.cropper = build(TRANSFORMS, {"type": "JointCrop", **(self.crop or {})})
 
     def locate(self, samples: Sequence[Sample]) -> list[Track | ManetError]:
-        read = lru_cache(maxsize=64)(read_tracks)
-        found: list[Track | ManetError] = []
-        for sample in samples:
-            try:
-                found.append(sample.track(tracks_of(sample, read)))
-            except ManetError as error:
-                found.append(error)
-        return found
+        def track_of(sample: Sample, recording: Recording) -> Track:
+            return recording.squared(recording.track(sample.person, sample.start, sample.end))
 
-    def views(
-        self, content: Track, rng: np.random.Generator | None
-    ) -> tuple[np.ndarray, np.ndarray]:
+        return locate_each(samples, track_of)
+
+    def views(self, content: Track, rng: np.random.Generator | None) -> Views:
         first, last = content.frames[[0, -1]]
-        windows, counts = distinct_windows(self.frames, last - first + 1, rng)
+        windows, counts = distinct_windows(self.sampler, last - first + 1, rng)
         joints = content.nearest(first + windows)
-        views = self.crop.train(joints, rng) if rng else self.crop.test(joints)
+        views = self.cropper.train(joints, rng) if rng else self.cropper.test(joints)
         return views.astype(np.float32), np.resize(counts, len(views))
 
+    def pictures(self, view: np.ndarray, preprocess: Preprocess) -> Sequence[np.ndarray]:
+        """The model's heatmaps, each joint in a colour."""
+        from matplotlib import colormaps
 
-def tracks_of(sample: Sample, read: Callable[[Path, bool], dict[int, Track]]) -> dict[int, Track]:
-    """Everybody in the sample's joints."""
-    if sample.poses:
-        return {sample.person or 0: sample.poses} if len(sample.poses.frames) else {}
-    if sample.joints is None:
-        raise ManetError("this model needs joints, and there is no joints/ folder.")
-    return read(sample.joints, sample.from_film_start)
+        maps = preprocess(evenly_spaced(view))
+        colours = colormaps["hsv"](np.linspace(0, 0.9, len(maps)))[:, :3]
+        return list(np.sqrt(np.tensordot(maps, colours, (0, 0)).clip(0, 1)))

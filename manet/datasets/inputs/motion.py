@@ -1,49 +1,53 @@
 """Samples as repaired, normalised joints at evenly spaced times."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from manet.datasets.dataset import Config, SampleDataset
-from manet.datasets.inputs.keypoints import tracks_of
+from manet.coding.grid import middles
+from manet.datasets.inputs.base import Config, Input, Preprocess, Views, evenly_spaced, locate_each
 from manet.datasets.sample import Sample, label_matrix
+from manet.datasets.steps import STEP
 from manet.datasets.transforms.augment import JointAugment
-from manet.errors import ManetError
+from manet.errors import AbsentError, ManetError, construct
+from manet.pose.draw import draw_skeleton
 from manet.pose.normalise import TORSO, normalise
-from manet.pose.repair import LONGEST_GAP, repair
+from manet.pose.repair import Motion, repair
 from manet.pose.skeleton import mirrored
-from manet.pose.track import Track, read_tracks
-from manet.registry import DATASETS, TRANSFORMS, build
+from manet.recordings.recording import Recording
+from manet.registry import INPUTS
+from manet.tasks import Task
 
-USUAL_RATE = 30  # For the length of a gap, where a table gives no rate.
+# A long recording is repaired in blocks of so many seconds, which bounds the memory.
+BLOCK, MARGIN = 300, 10
 
 
 @dataclass(frozen=True)
-class Recording:
-    """A track that is repaired when it is first needed, and once for all of its windows."""
+class Block:
+    """Joints that are repaired when they are first needed, once for all windows within them."""
 
-    raw: Track
-    rate: float
+    times: np.ndarray
+    joints: np.ndarray
 
     @cached_property
-    def track(self) -> Track:
-        return repair(self.raw, self.rate)
+    def motion(self) -> Motion:
+        return repair(self.times, self.joints)
 
 
-class Span(NamedTuple):
-    recording: Recording
-    first: float  # frames
-    last: float
+class Window(NamedTuple):
+    block: Block
+    start: float  # seconds
+    end: float
     may_flip: bool = True
 
 
-@DATASETS.register_module()
-class MotionDataset(SampleDataset[Span]):
+@INPUTS.register_module("MotionDataset")
+@dataclass(kw_only=True)
+class MotionInput(Input[Window]):
     """Views are (length, 18, 3) float32: x and y with a torso of 240, and whether each was seen.
 
     Args:
@@ -55,84 +59,95 @@ class MotionDataset(SampleDataset[Span]):
         test_mirror: Average each test view with its mirror image.
     """
 
-    def __init__(
-        self,
-        *samples: Any,
-        length: int = 30,
-        window: float | None = None,
-        adjacent: int | None = None,
-        augment: Config | None = None,
-        test_mirror: bool = False,
-        cache_dir: str | Path | None = None,
-        **named: Any,
-    ) -> None:
-        if length < 8 or (window is not None and window <= 0):
+    length: int = 30
+    window: float | None = None
+    adjacent: int | None = None
+    augment: Config | None = None
+    test_mirror: bool = False
+
+    def __post_init__(self) -> None:
+        if self.length < 8 or (self.window is not None and self.window <= 0):
             raise ManetError("dataset.length must be at least 8, and dataset.window above 0.")
-        self.length, self.window, self.adjacent = length, window, adjacent
-        self.augment = build(TRANSFORMS, {"type": JointAugment, **(augment or {})})
-        self.test_mirror = test_mirror
-        super().__init__(*samples, **named)
-        if self.split == "train" and self.augment.flip:
-            self._keep_sides_apart()
+        self.augmenter = construct(JointAugment, self.augment or {})
 
-    def _keep_sides_apart(self) -> None:
-        """Classes that are each other's mirror images, such as a raised left hand and a raised
-        right one, would become one class if they were mirrored.
-        """
-        for name, task in self.tasks.items():
-            members = label_matrix(self.samples, task).reshape(-1, len(task.labels)).T == 1
-            poses = {
-                i: self._typical(np.flatnonzero(own)) for i, own in enumerate(members) if own.any()
-            }
-            for a, b in combinations(poses, 2):
-                plain, turned = (np.std(poses[a][i] - poses[b][0]) for i in (0, 1))
-                if turned < min(plain / 2, TORSO / 10):
-                    for i in np.flatnonzero(members[a] | members[b]):
-                        self.contents[i] = self.contents[i]._replace(may_flip=False)
-                    pair = f"{task.labels[a]} and {task.labels[b]}"
-                    self.notes.append(f"{name}: {pair} are mirror images, so neither is mirrored.")
+    @property
+    def default_step(self) -> float | None:
+        return STEP if self.window else None
 
-    def _typical(self, rows: np.ndarray) -> np.ndarray:
-        """The mean pose of some of the samples in each half of the view, and its mirror image."""
-        views = [self.views(self.contents[i], None)[0][0] for i in rows[:: len(rows) // 24 + 1]]
-        halves = np.stack([half.mean(axis=0) for half in np.array_split(np.mean(views, axis=0), 2)])
-        return np.stack([halves, mirrored(halves)])[..., :2]
+    def locate(self, samples: Sequence[Sample]) -> list[Window | ManetError]:
+        blocks: dict[tuple[Recording, str, int], Block] = {}
 
-    def locate(self, samples: Sequence[Sample]) -> list[Span | ManetError]:
-        read = lru_cache(maxsize=64)(read_tracks)
-        recordings: dict[tuple[str, int | None], Recording] = {}
-        found: list[Span | ManetError] = []
-        for sample in samples:
-            try:
-                if (key := sample.key[:2]) not in recordings:
-                    whole = replace(sample, start=0, end=None).track(tracks_of(sample, read))
-                    recordings[key] = Recording(whole, sample.rate or USUAL_RATE)
-                found.append(self._span(sample, recordings[key]))
-            except ManetError as error:
-                found.append(error)
-        return found
+        def window_of(sample: Sample, recording: Recording) -> Window:
+            start, end = self._span(sample, recording)
+            number = int((sample.step or (start,))[0] // BLOCK) if self.window else 0
+            if (key := (sample.recording, sample.person, number)) not in blocks:
+                blocks[key] = self._block(recording, sample.person, number)
+            if not len(blocks[key].times):
+                raise AbsentError(f"the person is not seen near {start:.0f} s.")
+            return Window(blocks[key], start, end)
 
-    def _span(self, sample: Sample, recording: Recording) -> Span:
+        return locate_each(samples, window_of)
+
+    def _span(self, sample: Sample, recording: Recording) -> tuple[float, float]:
         if self.window is None:
-            frames = sample.track({sample.person or 0: recording.raw}).frames
-            return Span(recording, frames[0], frames[-1])
-        if sample.rate is None:
+            frames = recording.track(sample.person, sample.start, sample.end).frames
+            return tuple(recording.seconds(frames[[0, -1]]).tolist())
+        if sample.step:
+            (middle,) = middles(np.array(sample.step))
+        elif recording.rate:
+            end = recording.track(sample.person).frames[-1] if sample.end is None else sample.end
+            middle = recording.seconds([sample.start, end]).mean()
+        else:
             raise ManetError("dataset.window is in seconds, so this row needs an fps.")
-        end = recording.raw.frames[-1] if sample.end is None else sample.end
-        middle, half = (sample.start + end) / 2, self.window * sample.rate / 2
-        return Span(recording, middle - half, middle + half)
+        return middle - self.window / 2, middle + self.window / 2
 
-    def views(
-        self, content: Span, rng: np.random.Generator | None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        recording, first, last, _ = content
-        shares = self.augment.times(self.length, rng) if rng else np.linspace(0, 1, self.length)
-        joints = recording.track.at(
-            first + shares * (last - first), LONGEST_GAP * recording.rate / 2
-        )
-        joints = normalise(joints, self.adjacent)
+    def _block(self, recording: Recording, person: str, number: int) -> Block:
+        track = recording.squared(recording.people[recording.find(person)])
+        times = recording.seconds(track.frames)
+        if self.window is None:
+            return Block(times, track.joints)
+        times = times.round(3)  # to the millisecond, as the steps are
+        reach = np.array([-1, 1]) * max(MARGIN, 2 * self.window)
+        rows = slice(*np.searchsorted(times, BLOCK * np.array([number, number + 1]) + reach))
+        return Block(times[rows], track.joints[rows])
+
+    def views(self, content: Window, rng: np.random.Generator | None) -> Views:
+        block, start, end, may_flip = content
+        shares = self.augmenter.times(self.length, rng) if rng else np.linspace(0, 1, self.length)
+        joints = normalise(block.motion.at(start + shares * (end - start)), self.adjacent)
         if rng:
-            views = [self.augment.pose(joints, rng, content.may_flip)]
+            views = [self.augmenter.pose(joints, rng, may_flip)]
         else:
             views = [joints, mirrored(joints)] if self.test_mirror else [joints]
         return np.array(views, np.float32), np.ones(len(views))
+
+    def pictures(self, view: np.ndarray, preprocess: Preprocess) -> Sequence[np.ndarray]:
+        poses = evenly_spaced(view) * (36 / TORSO, 36 / TORSO, 1) + (80, 50, 0)
+        return [draw_skeleton(np.full((160, 160, 3), 245, np.uint8), pose) for pose in poses]
+
+    def prepare_training(
+        self, samples: Sequence[Sample], contents: list[Window], tasks: Mapping[str, Task]
+    ) -> list[str]:
+        """Do not mirror two classes that are each other's mirror images, such as a raised left
+        hand and a raised right one. They would become one class.
+        """
+        if not self.augmenter.flip:
+            return []
+        notes = []
+        for name, task in tasks.items():
+            members = [np.flatnonzero(column == 1) for column in label_matrix(samples, task).T]
+            poses = {i: self._mean_pose(contents, r) for i, r in enumerate(members) if len(r)}
+            for a, b in combinations(poses, 2):
+                as_it_is = np.std((poses[a] - poses[b])[..., :2])
+                in_a_mirror = np.std((mirrored(poses[a]) - poses[b])[..., :2])
+                if in_a_mirror < min(as_it_is / 2, TORSO / 10):
+                    for i in (*members[a], *members[b]):
+                        contents[i] = contents[i]._replace(may_flip=False)
+                    pair = f"{task.labels[a]} and {task.labels[b]}"
+                    notes.append(f"{name}: {pair} are mirror images, so neither is mirrored.")
+        return notes
+
+    def _mean_pose(self, contents: Sequence[Window], rows: np.ndarray) -> np.ndarray:
+        """(2, 18, 3): the mean of some of these samples, in each half of the view."""
+        views = [self.views(contents[i], None)[0][0] for i in rows[:: len(rows) // 24 + 1]]
+        return np.stack([half.mean(axis=0) for half in np.array_split(np.mean(views, axis=0), 2)])

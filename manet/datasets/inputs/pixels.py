@@ -1,54 +1,62 @@
 """Samples as pixels, cut from each person's tube."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import ClassVar
 
 import numpy as np
 
-from manet.datasets.dataset import Config, SampleDataset
-from manet.datasets.inputs.footage import Footage, fill_cache, locate
+from manet.datasets.inputs.base import Config, Input, Preprocess, Views, evenly_spaced
+from manet.datasets.inputs.footage import Footage, fill_cache, locate, stream
 from manet.datasets.sample import Sample
 from manet.datasets.transforms.frames import distinct_windows
-from manet.errors import ManetError
-from manet.registry import DATASETS, TRANSFORMS, build
+from manet.errors import ManetError, construct
+from manet.registry import INPUTS, TRANSFORMS, build
 from manet.video.tube import TubeSettings
 from manet.video.tube_cache import default_cache_dir
 
 
-@DATASETS.register_module()
-class ClipDataset(SampleDataset[Footage]):
-    """Views are (T, H, W, 3) uint8 RGB. They come from the videos until `fill_cache` has run."""
+@INPUTS.register_module("ClipDataset")
+@dataclass(kw_only=True)
+class PixelInput(Input[Footage]):
+    """Views are (T, H, W, 3) uint8 RGB. They come from the videos until the cache is filled."""
 
-    def __init__(
-        self,
-        *samples: Any,
-        frames: Config | None = None,
-        crop: Config | None = None,
-        tube: Config | None = None,
-        cache: bool = True,
-        cache_dir: str | Path | None = None,
-        **named: Any,
-    ) -> None:
-        self.frames = build(TRANSFORMS, {"type": "StridedFrames", **(frames or {})})
-        self.crop = build(TRANSFORMS, {"type": "CropAndFlip", **(crop or {})})
-        self.tube = build(TRANSFORMS, {"type": TubeSettings, **(tube or {})})
-        self.cache_dir = Path(cache_dir or default_cache_dir()).expanduser() if cache else None
-        super().__init__(*samples, **named)
+    frames: Config | None = None
+    crop: Config | None = None
+    tube: Config | None = None
+    cache: bool = True
+    batch_size: ClassVar[int] = 1
+
+    def __post_init__(self) -> None:
+        self.sampler = build(TRANSFORMS, {"type": "StridedFrames", **(self.frames or {})})
+        self.cropper = build(TRANSFORMS, {"type": "CropAndFlip", **(self.crop or {})})
+        self.tube_settings = construct(TubeSettings, self.tube or {})
+        folder = Path(self.cache_dir or default_cache_dir()).expanduser()
+        self.cache_folder = folder if self.cache else None
 
     def locate(self, samples: Sequence[Sample]) -> list[Footage | ManetError]:
-        return locate(samples, self.tube, self.cache_dir)
+        return locate(samples, self.tube_settings, self.cache_folder)
 
-    def fill_cache(self) -> int:
-        return fill_cache(self.contents)
+    def stream(
+        self, samples: Sequence[Sample], trained_fps: float | None
+    ) -> Iterator[tuple[int, Footage]]:
+        return stream(samples, self.tube_settings, trained_fps)
 
-    def views(
-        self, content: Footage, rng: np.random.Generator | None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        render = self.crop.train(content.size, rng) if rng else self.crop.test
-        side = self.crop.size if rng else self.crop.test_size or self.crop.size
+    def fill_cache(self, contents: Sequence[Footage]) -> list[str]:
+        if not self.cache:
+            return []
+        return [f"{fill_cache(contents):,} new tubes cached in {self.cache_folder}."]
+
+    def positions(self, length: int, rng: np.random.Generator | None) -> Views:
+        """(V, T) frames of a tube of that length, and (V,) how often each view counts."""
+        return distinct_windows(self.sampler, length, rng)
+
+    def views(self, content: Footage, rng: np.random.Generator | None) -> Views:
+        render = self.cropper.train(content.size, rng) if rng else self.cropper.test
+        side = self.cropper.size if rng else self.cropper.test_size or self.cropper.size
         with content.open() as (length, read):
-            windows, counts = distinct_windows(self.frames, length, rng)
+            windows, counts = self.positions(length, rng)
             slots: dict[int, list[int]] = {}
             for slot, position in enumerate(windows.ravel().tolist()):
                 slots.setdefault(position, []).append(slot)
@@ -56,3 +64,6 @@ class ClipDataset(SampleDataset[Footage]):
             for position, image in read(set(slots)):
                 frames[slots[position]] = render(image)
         return frames.reshape(*windows.shape, side, side, 3), counts
+
+    def pictures(self, view: np.ndarray, preprocess: Preprocess) -> Sequence[np.ndarray]:
+        return list(evenly_spaced(view))

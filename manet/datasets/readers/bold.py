@@ -10,6 +10,7 @@ from manet.datasets.readers.labels import read_labels, tasks_in
 from manet.datasets.sample import Reading, Sample
 from manet.errors import ManetError
 from manet.io.tables import Row, read_headerless
+from manet.recordings.recording import Recording
 from manet.registry import READERS
 from manet.tasks import Task
 
@@ -48,7 +49,7 @@ class BoLD:
             row,
             row.path("clip"),
             read_labels(row, tasks),
-            person=row.integer("person"),
+            person=str(row.integer("person")),
             start=row.integer("start_frame"),
             end=row.integer("end_frame"),
         )
@@ -79,13 +80,6 @@ def film_sample(
     """A sample in BoLD's folders, which BoME shares."""
     if not film_of(clip):
         raise row.error(f"'{clip}' is not a clip path like 003/<film>.mp4/0114.mp4.")
-    return Sample(
-        name=clip,
-        video=root / "videos" / clip,
-        origin=row.origin,
-        group=film_of(clip),
-        labels=labels,
-        joints=(root / "joints" / clip).with_suffix(".npy"),
-        from_film_start=True,
-        **fields,
-    )
+    joints = (root / "joints" / clip).with_suffix(".npy")
+    recording = Recording(clip, root / "videos" / clip, joints, from_film_start=True)
+    return Sample(recording, labels=labels, origin=row.origin, group=film_of(clip), **fields)

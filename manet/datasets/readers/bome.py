@@ -66,7 +66,7 @@ class BoME:
         found = tasks_in(rows[0], {name: task for name, task in tasks.items() if task.multi_label})
         return [self._sample(root, row, found) for row in rows]
 
-    def codings(self, root: Path) -> tuple[np.ndarray, list[str]]:
+    def levels(self, root: Path) -> tuple[np.ndarray, list[str]]:
         """The (rows, 11) levels of both tables, clips or no clips, and each row's emotion."""
         tables = [table for table in self.tables.values() if table]
         tables = [WHOLE_TABLE] if WHOLE_TABLE in tables else list(dict.fromkeys(tables))
@@ -80,7 +80,7 @@ class BoME:
             task.name: np.array([row.number(column) > 0 for column in task.columns], np.float32)
             for task in tasks
         }
-        person = row.integer("personID")
+        person = str(row.integer("personID"))
         return film_sample(root, row, row.path("vidID"), labels, person=person, optional=True)
 
 

@@ -1,21 +1,20 @@
-"""Recordings in joints/ and videos/, split by subject, with labels for each whole recording."""
+"""Recordings that are split by subject, with labels for each whole recording."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from manet.datasets.readers.labels import labelled_tasks, read_labels
 from manet.datasets.sample import Reading, Sample
 from manet.errors import ManetError, first_few
-from manet.io.files import on_disk
-from manet.io.tables import Row, read_table, spelt_alike
+from manet.io.tables import read_table, spelt_alike
+from manet.recordings.finding import RecordingFiles, find_recordings, recording_name
+from manet.recordings.recording import Recording
 from manet.registry import READERS
 from manet.tasks import Task
 
-VIDEO_SUFFIXES = (".mp4", ".mov", ".avi", ".mkv", ".webm", ".m4v", ".mpg", ".mts")
-Who = tuple[str, int | None]  # a recording, and a person in it
 
-
+@dataclass
 class BySubject:
     """One table under the data root. No subject is in two splits.
 
@@ -25,58 +24,45 @@ class BySubject:
         group: The column that names the subject. Without it, each recording is its own.
     """
 
-    def __init__(
-        self,
-        table: str,
-        fps: float,
-        val: Sequence[str] = (),
-        held_out: Sequence[str] = (),
-        group: str = "subject",
+    table: str
+    fps: float | None = None
+    val: Sequence[str] = ()
+    held_out: Sequence[str] = ()
+    group: str = "subject"
+
+    def __post_init__(self) -> None:
+        if self.fps is not None and not self.fps > 0:
+            raise ManetError("fps must be above 0.")
+        self.splits = {
+            str(subject).casefold(): split
+            for split, subjects in (("test", self.held_out), ("val", self.val))
+            for subject in ([subjects] if isinstance(subjects, str | int) else subjects)
+        }
+
+    def find_files(self, root: Path) -> dict[str, RecordingFiles]:
+        """The recordings under joints/ and videos/, by name."""
+        folders = [root / name for name in ("joints", "videos") if (root / name).is_dir()]
+        return {files.name: files for files in find_recordings(folders, deep=True)}
+
+    def split_of(self, subject: str) -> str:
+        return self.splits.get(subject.casefold(), "train")
+
+    def require_subjects(
+        self, path: Path, rows: Iterable[tuple[tuple[str, str], str, str]]
     ) -> None:
-        if not fps > 0:
-            raise ManetError("dataset.sources: fps must be above 0.")
-        self.table, self.fps, self.group = table, fps, group
-        self.val, self.held_out = (
-            {str(name).casefold() for name in ([names] if isinstance(names, str | int) else names)}
-            for names in (val, held_out)
-        )
-
-    def people(self, root: Path, rows: list[Row]) -> dict[Who, Sample]:
-        """Each person in each recording that the rows name, without labels."""
-        found: dict[Who, Sample] = {}
-        for row, subject in zip(rows, spelt_alike(rows, self.group), strict=True):
-            name, person = who = who_of(row)
-            if self.group in row and not subject:
-                raise row.error(f"{self.group} is empty.")
-            group, fps = subject or name, row.fps() or self.fps
-            if who not in found:
-                found[who] = replace(
-                    self.recording(root, name, row.origin, group, fps), person=person
+        """Check each row's (recording, person), subject and origin against the others' and ours."""
+        subjects: dict[tuple[str, str], str] = {}
+        for who, subject, origin in rows:
+            if subjects.setdefault(who, subject) != subject:
+                raise ManetError(
+                    f"{origin}: {who[0]} has the {self.group} {subjects[who]} further up."
                 )
-            elif (found[who].group, found[who].rate) != (group, fps):
-                raise row.error(
-                    f"{name} has the {self.group} {found[who].group} and "
-                    f"{found[who].rate:g} fps further up."
-                )
-        groups = sorted({sample.group for sample in found.values()})
-        if unknown := sorted((self.val | self.held_out) - set(map(str.casefold, groups))):
+        listed = sorted(set(subjects.values()))
+        if unknown := sorted(self.splits.keys() - set(map(str.casefold, listed))):
             raise ManetError(
-                f"{root / self.table} has no {self.group} {first_few(unknown)}, which the config "
-                f"keeps from training. It has {first_few(groups, 12)}."
+                f"{path} has no {self.group} {first_few(unknown)}, which the config keeps from "
+                f"training. It has {first_few(listed, 12)}."
             )
-        return found
-
-    def recording(self, root: Path, name: str, origin: str, group: str, fps: float) -> Sample:
-        videos = [on_disk(root / "videos" / f"{name}{suffix}") for suffix in VIDEO_SUFFIXES]
-        video = next(filter(Path.is_file, videos), videos[0])
-        return Sample(
-            name, video, origin, group, {}, on_disk(root / "joints" / f"{name}.npy"), rate=fps
-        )
-
-    def split_of(self, sample: Sample) -> str:
-        if sample.group.casefold() in self.val:
-            return "val"
-        return "test" if sample.group.casefold() in self.held_out else "train"
 
 
 @READERS.register_module()
@@ -85,23 +71,25 @@ class Recordings(BySubject):
 
     def read(self, root: Path, split: str, tasks: Mapping[str, Task]) -> Reading:
         rows = read_table(root / self.table, ("recording",))
-        found = labelled_tasks(root / self.table, rows[0], tasks)
-        people = self.people(root, rows)
-        samples = [
-            replace(
-                people[who_of(row)],
-                origin=row.origin,
-                labels=read_labels(row, found),
-                start=row.optional_integer("start_frame") or 0,
-                end=row.optional_integer("end_frame"),
+        labelled, found = labelled_tasks(root / self.table, rows[0], tasks), self.find_files(root)
+        samples = []
+        for row, subject in zip(rows, spelt_alike(rows, self.group), strict=True):
+            if self.group in row and not subject:
+                raise row.error(f"{self.group} is empty.")
+            name = recording_name(row.path("recording"))
+            _, video, joints = found.get(name, (name, None, None))
+            joints = joints or root / "joints" / f"{name}.npy"
+            sample = Sample(
+                Recording(name, video, joints, row.fps() or self.fps),
+                row.person(),
+                row.optional_integer("start_frame") or 0,
+                row.optional_integer("end_frame"),
+                read_labels(row, labelled),
+                row.origin,
+                subject or name,
             )
-            for row in rows
-        ]
-        return Reading([sample for sample in samples if self.split_of(sample) == split])
-
-
-def who_of(row: Row) -> Who:
-    """The recording's name under joints/ and videos/ is the same with a suffix or without."""
-    name = Path(row.path("recording"))
-    has_suffix = name.suffix.lower() in (".npy", *VIDEO_SUFFIXES)
-    return (name.with_suffix("") if has_suffix else name).as_posix(), row.optional_integer("person")
+            samples.append(sample)
+        self.require_subjects(
+            root / self.table, (((s.name, s.person), s.group, s.origin) for s in samples)
+        )
+        return Reading([sample for sample in samples if self.split_of(sample.group) == split])

@@ -1,84 +1,120 @@
-"""Untrimmed recordings with interval labels."""
+"""Untrimmed recordings with a coding, from a table, ELAN or BORIS."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import fields, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from manet.coding.grid import Bout, read_bouts
-from manet.datasets.readers.by_subject import BySubject, Who
-from manet.datasets.sample import Reading, Sample
-from manet.datasets.steps import Coded, Steps
+from manet.coding.formats import read_coding
+from manet.coding.grid import require_known_labels
+from manet.coding.interval import Coding, Interval
+from manet.coding.matching import by_person, by_recording
+from manet.datasets.readers.by_subject import BySubject
+from manet.datasets.sample import Reading
+from manet.datasets.steps import Person, Steps, steps_of
 from manet.errors import ManetError, first_few
-from manet.io.tables import read_table
-from manet.pose.track import read_tracks
+from manet.recordings.finding import RecordingFiles
+from manet.recordings.opening import open_recording
 from manet.registry import READERS
 from manet.tasks import Task
 
 
 @READERS.register_module()
-class Intervals(BySubject):
-    """Takes the arguments of `Steps` too. Recordings that are scored must be coded in full.
+@dataclass
+class Intervals(BySubject, Steps):
+    """Takes the arguments of `BySubject` and `Steps`. Scored recordings must be coded in full.
 
     The test split is everybody in joints/, with labels for the subjects `held_out` alone.
+
+    Args:
+        table: The coding, or a folder of codings, under the data root.
+        tiers: The ELAN tiers that hold it.
+        layout: The order of the joints in another tool's output.
     """
 
-    more_keywords = frozenset(field.name for field in fields(Steps))
+    table: str = "intervals.csv"
+    tiers: Sequence[str] = ()
+    layout: str | None = None
 
-    def __init__(self, table: str = "intervals.csv", **options: Any) -> None:
-        own = self.more_keywords & options.keys()
-        self.steps = Steps(**{key: options.pop(key) for key in own})
-        super().__init__(table, **options)
+    def __post_init__(self) -> None:
+        BySubject.__post_init__(self)
+        Steps.__post_init__(self)
 
     def read(self, root: Path, split: str, tasks: Mapping[str, Task]) -> Reading:
         tasks = {name: task for name, task in tasks.items() if task.kind == "single_label"}
-        rows = read_table(root / self.table, ("recording", "label"))
-        people = self.people(root, rows)
-        bouts: dict[Who, list[Bout]] = {}
-        for bout in read_bouts(rows, tasks, self.fps):
-            if self.split_of(people[bout[:2]]) == split:
-                bouts.setdefault(bout[:2], []).append(bout)
-        coded = [present(people[who], own) for who, own in bouts.items()]
+        coding = read_coding(root / self.table, self.tiers, self.group)
+        require_known_labels(coding, list(tasks.values()))
+        files = {name: found for name, found in self.find_files(root).items() if found.poses}
+        coded = by_recording(coding, files, f"{root / 'joints'}/{{}}.npy does not exist.")
+        people = list(self.people(root / self.table, coded, files, split))
         if split == "train":
-            return self.steps.training(coded, tasks)
-        samples = [step for own in coded for step in self.steps.of(own, tasks)]
-        if split == "test":
-            others = (p for p in self._everybody(root, people) if self.split_of(p) != "test")
-            return Reading(samples + [s for p in others for s in self.steps.of(Coded(p), {})])
-        unlisted = sorted(_joints_files(root).keys() - {name for name, _ in people})
-        note = f"{first_few(unlisted)}: no rows, so not scored. A `background` row adds one."
-        return Reading(samples, [note] if unlisted else [])
-
-    def _everybody(self, root: Path, known: Mapping[Who, Sample]) -> Iterator[Sample]:
-        rates = {name: sample.rate for (name, _), sample in known.items()}
-        for name, path in _joints_files(root).items():
-            unknown = self.recording(root, name, str(path), name, rates.get(name) or self.fps)
-            for person, track in read_tracks(path).items():
-                sample = known.get((name, person)) or known.get((name, None)) or unknown
-                first, last = track.frames[[0, -1]].tolist()
-                yield replace(sample, person=person, start=first, end=last)
-
-
-def _joints_files(root: Path) -> dict[str, Path]:
-    paths = sorted(root.glob("joints/**/[!.]*.npy"))
-    return {path.relative_to(root / "joints").with_suffix("").as_posix(): path for path in paths}
-
-
-def present(sample: Sample, bouts: list[Bout]) -> Coded:
-    """The person from the first frame that shows them to the last, which every bout must touch."""
-    assert sample.joints
-    try:
-        track = sample.poses or sample.track(read_tracks(sample.joints))
-    except ManetError as error:
-        raise ManetError(f"{bouts[0].origin}: {error}") from error
-    first, last = track.frames[[0, -1]].tolist()
-    for bout in bouts:
-        if bout.start > last or bout.end < first:
-            a, b, c, d = (
-                frame / (sample.rate or 1) for frame in (bout.start, bout.end + 1, first, last)
+            return self.training(people, tasks)
+        samples = [
+            step
+            for person in sorted(people, key=lambda p: self.split_of(p.subject) != split)
+            for step in steps_of(
+                person, self.step, tasks if self.split_of(person.subject) == split else {}
             )
-            raise ManetError(
-                f"{bout.origin}: {a:.1f} to {b:.1f} s is outside the {c:.1f} to {d:.1f} s in which "
-                f"{sample.joints} has this person. Is the fps right?"
+        ]
+        notes = []
+        if split == "val" and (unlisted := sorted(files.keys() - coded.keys())):
+            notes = [f"{first_few(unlisted)}: no rows, so not scored. A `background` row adds one."]
+        return Reading(samples, notes, self.step)
+
+    def people(
+        self,
+        path: Path,
+        coded: Mapping[str, Coding],
+        files: Mapping[str, RecordingFiles],
+        split: str,
+    ) -> Iterator[Person]:
+        """The coded people of a split, or for the test split everybody."""
+        rows = [interval for coding in coded.values() for interval in coding]
+        if not rows:
+            raise ManetError(f"{path} holds no intervals.")
+        if self.splits and len({bool(row.subject) for row in rows}) > 1:
+            raise next(row for row in rows if not row.subject).error(f"{self.group} is empty.")
+        subjects = {(row.recording, row.person): row.subject for row in rows if row.subject}
+
+        def subject_of(row: Interval) -> str:
+            return row.subject or subjects.get((row.recording, row.person), row.recording)
+
+        self.require_subjects(
+            path, (((r.recording, r.person), subject_of(r), r.origin) for r in rows)
+        )
+        for name in files if split == "test" else coded:
+            coding = [row._replace(subject=subject_of(row)) for row in coded.get(name, ())]
+            if split == "test" or any(self.split_of(row.subject) == split for row in coding):
+                for person in self._people_in(files[name], coding):
+                    if split == "test" or (
+                        person.coding and self.split_of(person.subject) == split
+                    ):
+                        yield person
+
+    def _people_in(self, files: RecordingFiles, coding: Coding) -> Iterator[Person]:
+        rates = [row.fps or self.fps for row in coding] or [self.fps]
+        for row, rate in zip(coding, rates, strict=False):
+            if rate != rates[0]:
+                raise row.error(f"{files.name} has {rates[0] or 'no'} fps further up.")
+        recording = open_recording(files, rates[0], self.layout)
+        coded = by_person(coding, [*recording.people], recording.names)
+        for name in (*coded, *(name for name in recording.people if name not in coded)):
+            rows = [row.in_seconds(recording.seconds) for row in coded.get(name, ())]
+            person = Person(recording, name, rows[0].subject if rows else files.name, rows)
+            _require_on_clock(person)
+            yield person
+
+
+def _require_on_clock(person: Person) -> None:
+    """Every interval must touch the time in which its person is seen."""
+    recording, (first, last) = person.recording, person.presence()
+    for interval in person.coding:
+        if recording.video and interval.media_length > (length := recording.playback.times[-1]) + 2:
+            raise interval.error(
+                f"the observation lasts {interval.media_length:.0f} s and {recording.video} "
+                f"{length:.0f}, so its times are not that video's. Make an observation for each."
             )
-    return Coded(replace(sample, start=first, end=last), bouts)
+        if interval.start >= last or interval.end < first:
+            raise interval.error(
+                f"{interval.start:.1f} to {interval.end:.1f} s is outside the {first:.1f} to "
+                f"{last:.1f} s in which {recording.name} shows this person. Is the fps right?"
+            )

@@ -37,15 +37,6 @@ def only_task(tasks: Mapping[str, Task], reader: str) -> Task:
     return found[0]
 
 
-def class_index(row: Row, task: Task, name: str) -> int:
-    spell = str if name in task.labels else plain
-    found = [i for i, label in enumerate(task.labels) if spell(label) == spell(name)]
-    if len(found) != 1:
-        hint = did_you_mean(name, task.labels)
-        raise row.error(f"'{name}' is not a label of task {task.name}.{hint}")
-    return found[0]
-
-
 def read_labels(row: Row, tasks: list[Task], levels: bool = False) -> dict[str, np.ndarray]:
     """Scores above 0.5, class names and values. A task whose cells are all empty is left out."""
     read = {
@@ -86,4 +77,7 @@ def _values(row: Row, task: Task) -> np.ndarray:
 def _one_hot(row: Row, task: Task) -> np.ndarray:
     if not (name := row.text(task.columns[0])):
         return np.full(len(task.labels), np.nan, np.float32)
-    return task.one_hot(class_index(row, task, name))
+    if (index := task.find(name)) is None:
+        hint = did_you_mean(name, task.labels)
+        raise row.error(f"'{name}' is not a label of task {task.name}.{hint}")
+    return task.one_hot(index)

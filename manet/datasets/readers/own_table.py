@@ -9,18 +9,31 @@ from manet.datasets.sample import SPLITS, Key, Reading, Sample
 from manet.errors import ManetError, did_you_mean
 from manet.io.files import on_disk
 from manet.io.tables import Row, plain, read_table, spelt_alike
+from manet.recordings.recording import Recording
 from manet.registry import READERS
 from manet.tasks import Task
 
-COLUMNS = ("video", "person", "start_frame", "end_frame", "joints", "group", "fps")
+COLUMNS = (
+    "video",
+    "person",
+    "start_frame",
+    "end_frame",
+    "joints",
+    "group",
+    "fps",
+    "step_start",
+    "step_end",
+)
 
 
 @READERS.register_module()
 class OwnTable:
-    """Args:
-    train, val, test: A table in `annotations/`, or None for no rows in that split.
-    by_split: The table holds several splits, and its column `split` says which each row is in.
-    levels: Multi-label cells are levels, and any above 0 is positive.
+    """A row for each clip, or for each person and range of frames in one.
+
+    Args:
+        train, val, test: A table in `annotations/`, or None for no rows in that split.
+        by_split: The table holds several splits, and its column `split` says which each row is in.
+        levels: Multi-label cells are levels, and any above 0 is positive.
     """
 
     def __init__(
@@ -50,7 +63,7 @@ class OwnTable:
             tasks_in(rows[0], tasks) if split == "test" else labelled_tasks(path, rows[0], tasks)
         )
         samples, notes = self.samples(rows, root, tasks), []
-        if samples[0].joints is None:
+        if samples[0].recording.joints is None:
             notes.append(f"{table}: there are no joints in {root}, so the whole frame is used.")
         used = {
             *COLUMNS,
@@ -58,7 +71,7 @@ class OwnTable:
             *(plain(column) for task in found for column in task.columns),
         }
         if unused := [column for column in rows[0].cells if column and column not in used]:
-            absent = [column for column in COLUMNS if column not in rows[0]]
+            absent = [column for column in COLUMNS[:-2] if column not in rows[0]]
             for column in unused:
                 # Ignoring a misspelt `start_frame` would train on the wrong frames.
                 if hint := did_you_mean(column, absent, cutoff=0.85):
@@ -69,30 +82,50 @@ class OwnTable:
     def samples(self, rows: list[Row], root: Path, tasks: Mapping[str, Task]) -> list[Sample]:
         found = tasks_in(rows[0], tasks)
         has_joints = (root / "joints").is_dir() or any(row.text("joints") for row in rows)
-        pairs = zip(rows, spelt_alike(rows, "group"), strict=True)
-        return [self._sample(root, row, group, found, has_joints) for row, group in pairs]
+        samples = []
+        for row, key, group in zip(rows, keys_of(rows), spelt_alike(rows, "group"), strict=True):
+            if not Path(name := row.path("video")).name:
+                raise row.error(f"'{name}' is not the name of a video.")
+            joints = row.path("joints") if row.text("joints") else Path(name).with_suffix(".npy")
+            recording = Recording(
+                name,
+                on_disk(root / "videos" / name),
+                on_disk(root / "joints" / joints) if has_joints else None,
+                row.fps(),
+            )
+            sample = Sample(
+                recording,
+                key.person,
+                key.start_frame,
+                key.end_frame,
+                read_labels(row, found, self.levels),
+                row.origin,
+                group or name,
+                step=key.step,
+                joints_name=key.joints,
+            )
+            samples.append(sample)
+        return samples
 
-    def _sample(
-        self, root: Path, row: Row, group: str, tasks: list[Task], has_joints: bool
-    ) -> Sample:
-        video, (_, person, start, end) = row.path("video"), key_of(row)
-        if not Path(video).name:
-            raise row.error(f"'{video}' is not the name of a video.")
-        joints = row.path("joints") if row.text("joints") else Path(video).with_suffix(".npy")
-        return Sample(
-            name=video,
-            video=on_disk(root / "videos" / video),
-            origin=row.origin,
-            group=group or video,
-            labels=read_labels(row, tasks, self.levels),
-            joints=on_disk(root / "joints" / joints) if has_joints else None,
-            person=person,
-            start=start,
-            end=end,
-            rate=row.fps(),
+
+def keys_of(rows: list[Row]) -> list[Key]:
+    """The joints file is part of a row's key only where rows differ in nothing else."""
+    keys = [
+        Key(
+            normalize("NFC", row.path("video")),
+            row.person(),
+            row.optional_integer("start_frame") or 0,
+            row.optional_integer("end_frame"),
+            step=(row.number("step_start"), row.number("step_end"))
+            if row.text("step_end")
+            else None,
         )
-
-
-def key_of(row: Row) -> Key:
-    person, start, end = map(row.optional_integer, ("person", "start_frame", "end_frame"))
-    return normalize("NFC", row.path("video")), person, start or 0, end
+        for row in rows
+    ]
+    files: dict[Key, set[str]] = {}
+    for key, row in zip(keys, rows, strict=True):
+        files.setdefault(key, set()).add(row.text("joints"))
+    return [
+        key._replace(joints=row.text("joints")) if len(files[key]) > 1 else key
+        for key, row in zip(keys, rows, strict=True)
+    ]

@@ -11,6 +11,7 @@ from manet.datasets.sample import Reading, Sample
 from manet.errors import ManetError
 from manet.pose.skeleton import PENN, from_layout
 from manet.pose.track import Track
+from manet.recordings.recording import Recording
 from manet.registry import READERS
 from manet.tasks import Task
 
@@ -35,8 +36,8 @@ class PennAction:
                 f"{root} has no labels/*.mat. Unpack Penn Action there, or pass --data-root."
             )
         task = only_task(tasks, "PennAction")
-        clips = [clip for path in paths if (clip := _clip(root, path, task))]
-        train, test = ([sample for sample, own in clips if own == side] for side in (True, False))
+        clips = [clip for path in paths if (clip := _clip(path, task))]
+        train, test = ([clip for clip, trains in clips if trains == side] for side in (True, False))
         used = draw_examples(
             train, lambda s: s.labels[task.name].argmax(), self.draw, self.examples, self.share
         )
@@ -48,7 +49,7 @@ class PennAction:
         return Reading(test, ["No clip is left from training, so this is the TEST set."])
 
 
-def _clip(root: Path, path: Path, task: Task) -> tuple[Sample, bool] | None:
+def _clip(path: Path, task: Task) -> tuple[Sample, bool] | None:
     """The sample and whether it is for training, or None for an action that the task lacks."""
     from scipy.io import loadmat
 
@@ -62,13 +63,9 @@ def _clip(root: Path, path: Path, task: Task) -> tuple[Sample, bool] | None:
         return None
     # The visibility flags are not read: which joints are hidden would give the action away.
     joints = from_layout(np.dstack([points, (points > PLACEHOLDER).any(axis=2)]), PENN)
-    sample = Sample(
-        name=path.stem,
-        video=root / "videos" / f"{path.stem}.mp4",
-        origin=str(path),
-        group=path.stem,
-        labels={task.name: task.one_hot(task.index(action))},
-        joints=path,
-        poses=Track.of(joints),
+    track = Track.of(joints)
+    recording = Recording(
+        path.stem, joints=path, known_tracks={0: track} if len(track.frames) else {}
     )
-    return sample, training
+    labels = {task.name: task.one_hot(task.index(action))}
+    return Sample(recording, labels=labels, origin=str(path), group=path.stem), training

@@ -12,6 +12,7 @@ from manet.datasets.sample import Reading, Sample
 from manet.errors import ManetError, first_few
 from manet.pose.skeleton import COCO, from_layout
 from manet.pose.track import Track
+from manet.recordings.recording import Recording
 from manet.registry import READERS
 from manet.tasks import Task
 
@@ -61,9 +62,11 @@ class SkeletonPickle:
                         f"{origin}: its label is not from 0 to {len(task.labels) - 1}."
                     )
                 labels = {task.name: task.one_hot(clip["label"])}
-                poses, video = _main_person(clip, origin), root / "videos" / key
+                track = _main_person(clip, origin)
+                tracks = {0: track} if len(track.frames) else {}
+                recording = Recording(key, joints=path, known_tracks=tracks)
                 samples.append(
-                    Sample(key, video, origin, key, labels, path, poses=poses, optional=True)
+                    Sample(recording, labels=labels, origin=origin, group=key, optional=True)
                 )
         return Reading(samples)
 

@@ -15,19 +15,19 @@ class Examples:
 
     features: Tensor  # (N, C)
     classes: Tensor  # (N,), -1 for a window that nobody has coded
-    sources: Tensor  # (N,) the example that each comes from, as its place in `names`
+    ids: Tensor  # (N,) the example that each comes from, as its place in `names`
     groups: Tensor  # (N,) its subject
     names: list[str]
 
     def counts(self, classes: int) -> list[int]:
         """The number of examples of each class."""
-        return [len(self.sources[self.classes == i].unique()) for i in range(classes)]
+        return [len(self.ids[self.classes == i].unique()) for i in range(classes)]
 
     def where(self, rows: Tensor) -> "Examples":
         return Examples(
             self.features[rows],
             self.classes[rows],
-            self.sources[rows],
+            self.ids[rows],
             self.groups[rows],
             self.names,
         )
@@ -47,9 +47,9 @@ class FittedHead(nn.Module):
             self.register_buffer(name, torch.empty(0))
 
     def take_sizes(self, weights: dict[str, Tensor], prefix: str) -> None:
-        for name, own in list(self.named_buffers()):
+        for name, buffer in list(self.named_buffers()):
             if prefix + name in weights:
-                setattr(self, name, torch.empty_like(weights[prefix + name], device=own.device))
+                setattr(self, name, torch.empty_like(weights[prefix + name], device=buffer.device))
 
     def features(self, feature_map: Tensor) -> Tensor:
         return feature_map.mean(dim=(2, 3, 4))

@@ -121,12 +121,12 @@ class KNNHead(FittedHead):
     def _store(self, examples: Examples) -> None:
         ordered = examples.where(examples.classes.argsort(stable=True))
         self.exemplars = self._project(ordered.features)
-        self.classes, self.sources = ordered.classes, ordered.sources
+        self.classes, self.sources = ordered.classes, ordered.ids
 
     def _held_out_distances(self, coded: Examples, others: Tensor) -> Tensor:
         """How far examples lie from their own class when it is learned without them."""
         # Other people's examples lie further off, so subjects are held out where there are several.
-        for units in (coded.groups, coded.sources + len(coded.names) * coded.classes):
+        for units in (coded.groups, coded.ids + len(coded.names) * coded.classes):
             folds, found = units.unique(return_inverse=True)[1] % FOLDS, []
             for fold in folds.unique() if folds.any() else ():
                 self._learn(coded.where(folds != fold), others)

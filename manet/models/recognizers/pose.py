@@ -59,22 +59,22 @@ class PoseRecognizer(Recognizer):
 
     def loss(self, clips: Tensor, labels: Mapping[str, Tensor]) -> dict[str, Tensor]:
         masked = {}
-        for name, own in labels.items():
+        for name, targets in labels.items():
             # All zeros, in a single-label task, is a window that nobody has coded.
-            coded = own.any(dim=1) | (self.tasks[name].kind != "single_label")
-            masked[name] = own.where((self.visible(clips, name) & coded)[:, None], torch.nan)
+            coded = targets.any(dim=1) | (self.tasks[name].kind != "single_label")
+            masked[name] = targets.where((self.visible(clips, name) & coded)[:, None], torch.nan)
         return super().loss(clips, masked)
 
     def scores(self, views: Tensor, features: Mapping[str, Tensor]) -> dict[str, Tensor]:
         scores = super().scores(views, features)
-        return {name: own * self.visible(views, name)[:, None] for name, own in scores.items()}
+        return {name: rows * self.visible(views, name)[:, None] for name, rows in scores.items()}
 
     @torch.no_grad()
     def fit(
         self,
         joints: Tensor,
         labels: Mapping[str, Tensor],
-        sources: Tensor,
+        example_ids: Tensor,
         groups: Tensor,
         names: list[str],
     ) -> dict[str, Examples]:
@@ -86,8 +86,8 @@ class PoseRecognizer(Recognizer):
         used = {}
         for name, head in self.heads.items():
             rows = labels[name][:, 0].isfinite() & self.visible(joints, name)
-            own = labels[name][rows]
-            if not own.any():
+            targets = labels[name][rows]
+            if not targets.any():
                 raise ManetError(
                     f"No example of {name} shows that part of the body. Add some, or switch the "
                     f"task off with model.heads.{name}=None."
@@ -96,8 +96,8 @@ class PoseRecognizer(Recognizer):
             features = torch.cat(
                 [head.features(encoder(part)) for part in joints[rows].split(CHUNK)]
             )
-            classes = torch.where(own.any(dim=1), own.argmax(dim=1), -1)
-            used[name] = Examples(features, classes, sources[rows], groups[rows], names)
+            classes = torch.where(targets.any(dim=1), targets.argmax(dim=1), -1)
+            used[name] = Examples(features, classes, example_ids[rows], groups[rows], names)
             head.fit(used[name])
         return used
 

@@ -55,6 +55,21 @@ class Recognizer(BaseModel):
     def backbone_of(self, task: str) -> Any:
         return self.backbone
 
+    @property
+    def example_names(self) -> dict[str, list[str]]:
+        """For each head that can explain a decision, the names of the examples that it holds."""
+        return {
+            name: head.examples for name, head in self.heads.items() if hasattr(head, "explain")
+        }
+
+    def check_training(self, by_fitting: bool) -> None:
+        """Exemplars, SVMs and codebooks are fitted at once. All else is trained by gradients."""
+        if by_fitting and not all(hasattr(part, "fit") for part in (self, *self.heads.values())):
+            raise ManetError("FitLoop needs a PoseRecognizer whose heads are KNNHead or SVMHead.")
+        parts = (*self.heads.values(), *self.backbone.modules())
+        if not by_fitting and any(hasattr(part, "fit") for part in parts):
+            raise ManetError("Exemplars, SVMs and codebooks need train_cfg=dict(type='FitLoop').")
+
     def forward(self, inputs: Tensor, mode: str = "tensor", **batch: Any) -> Any:
         """mmengine's entry point; `batch` is what `manet.datasets.batches.collate` made."""
         if mode == "loss":
@@ -89,9 +104,10 @@ class Recognizer(BaseModel):
             with torch.random.fork_rng([clips.device] if clips.is_cuda else []):
                 logits = self.classify({**features, source: features[source].detach()})
             losses["loss_bridge"] = self.bridge_loss(logits)
-        for name, own in self.classify(features).items():
+        for name, task_logits in self.classify(features).items():
             low, high = self.tasks[name].range
-            losses[f"loss_{name}"] = self.heads[name].loss(own, (labels[name] - low) / (high - low))
+            targets = (labels[name] - low) / (high - low)
+            losses[f"loss_{name}"] = self.heads[name].loss(task_logits, targets)
         return losses
 
     def scores(self, views: Tensor, features: Mapping[str, Tensor]) -> dict[str, Tensor]:
@@ -113,7 +129,7 @@ class Recognizer(BaseModel):
         weights = (
             torch.eye(len(views), device=views.device) if view_weights is None else view_weights
         )
-        outputs = {name: weights @ own for name, own in self.scores(views, features).items()}
+        outputs = {name: weights @ rows for name, rows in self.scores(views, features).items()}
         for name, head in self.heads.items():
             if hasattr(head, "explain"):
                 outputs[f"{name}.examples"] = head.explain(features[name][weights.argmax(dim=1)])

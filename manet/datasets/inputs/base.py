@@ -1,0 +1,111 @@
+"""What every input offers. Training, testing, predicting and previewing all go through it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, ClassVar, Generic, TypeVar
+
+import numpy as np
+
+from manet.datasets.sample import Sample
+from manet.errors import AbsentError, ManetError
+from manet.recordings.recording import Recording
+from manet.tasks import Task
+
+Config = Mapping[str, Any]
+Content = TypeVar("Content")
+Views = tuple[np.ndarray, np.ndarray]  # (V, T, ...) distinct views, and (V,) how often each counts
+Preprocess = Callable[[np.ndarray], np.ndarray]
+
+
+@dataclass(kw_only=True)
+class Input(ABC, Generic[Content]):
+    """How a model sees a sample. A sample's `Content` is found once, and gives many views.
+
+    Args:
+        root, sources: Where the samples come from.
+        cache_dir: Where an input that has a cache keeps it.
+    """
+
+    root: str | Path = ""
+    sources: Sequence[Config] = ()
+    cache_dir: str | Path | None = None
+    batch_size: ClassVar[int] = 256  # samples at a time in `predict`
+
+    @abstractmethod
+    def locate(self, samples: Sequence[Sample]) -> Sequence[Content | ManetError]:
+        """For each sample, its content or what is wrong with it."""
+
+    @abstractmethod
+    def views(self, content: Content, rng: np.random.Generator | None) -> Views:
+        """One random view in training. At test, `rng` is None."""
+
+    @abstractmethod
+    def pictures(self, view: np.ndarray, preprocess: Preprocess) -> Sequence[np.ndarray]:
+        """Some (H, W, 3) images of a view. `preprocess` gives what the backbone would get."""
+
+    def item(self, content: Content, rng: np.random.Generator | None) -> dict[str, Any]:
+        """A sample's `views`, and the `weights` with which their scores are averaged."""
+        views, counts = self.views(content, rng)
+        return {"views": self.finish(views), "weights": (counts / counts.sum()).astype(np.float32)}
+
+    def finish(self, views: np.ndarray) -> np.ndarray:
+        """What is computed from the views once they are cropped and augmented."""
+        return views
+
+    def stream(
+        self, samples: Sequence[Sample], trained_fps: float | None
+    ) -> Iterator[tuple[int, Content]]:
+        """The place and content of each sample of one recording that shows its person."""
+        for i, found in enumerate(self.locate(samples)):
+            if not isinstance(found, ManetError):
+                yield i, found
+            elif not isinstance(found, AbsentError):
+                raise found
+
+    def prepare_training(
+        self, samples: Sequence[Sample], contents: list[Content], tasks: Mapping[str, Task]
+    ) -> list[str]:
+        """Adjust the contents to the training labels, and return notes for the log."""
+        return []
+
+    def fill_cache(self, contents: Sequence[Content]) -> list[str]:
+        """Write what the cache lacks, and return notes for the log."""
+        return []
+
+    @property
+    def default_step(self) -> float | None:
+        """Seconds between predictions, for an input that looks around a moment."""
+        return None
+
+    @property
+    def first_stage_tasks(self) -> Mapping[str, Task]:
+        """The tasks of another model whose bouts this input reads."""
+        return {}
+
+    @property
+    def first_stage_results(self) -> Path | None:
+        """The folder in which a test of that model left them."""
+        return None
+
+
+def locate_each(
+    samples: Sequence[Sample], content_of: Callable[[Sample, Recording], Content]
+) -> list[Content | ManetError]:
+    """Call a function with each sample and its recording, and keep its errors as results."""
+    # A recording keeps what it has read. Copies let go of the people whom no sample needs.
+    recent = lru_cache(maxsize=64)(copy)
+    found: list[Content | ManetError] = []
+    for sample in samples:
+        try:
+            found.append(content_of(sample, recent(sample.recording)))
+        except ManetError as error:
+            found.append(error)
+    return found
+
+
+def evenly_spaced(view: np.ndarray, most: int = 8) -> np.ndarray:
+    return view[np.linspace(0, len(view) - 1, min(len(view), most)).round().astype(int)]
