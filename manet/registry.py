@@ -15,8 +15,10 @@ def _registry(name: str, parent: Registry | None, package: str, modules: str) ->
 
 
 MODELS = _registry("model", root.MODELS, "models", "")
-LOOPS = _registry("loop", root.LOOPS, "engine", "loops")
 TRANSFORMS = _registry("transform", root.TRANSFORMS, "datasets.transforms", "crops frames")
+HOOKS = _registry("hook", root.HOOKS, "engine", "averaging")
+METRICS = _registry("metric", root.METRICS, "evaluation", "extra_metrics")
+SAMPLERS = _registry("sampler", None, "datasets", "samplers")
 # A config's `dataset.type` names one of these.
 INPUTS = _registry("dataset", None, "datasets.inputs", "flow histograms keypoints motion pixels")
 READERS = _registry(
@@ -34,7 +36,8 @@ def lookup(registry: Registry, name: Any) -> Any:
     if name and (found := registry.get(name)):
         return found
     registry.import_from_location()
-    hint = allowed(name, registry.module_dict)
+    inherited = registry.parent.module_dict if registry.parent and registry is not MODELS else {}
+    hint = allowed(name, {**registry.module_dict, **inherited})
     raise ManetError(f"type='{name}' is not a registered {registry.name}.{hint}")
 
 

@@ -25,8 +25,7 @@ SMALL_SWIN = {**SMALL, "model.backbone.arch": {"_delete_": True, **NARROW}}
 
 @pytest.fixture
 def page(tmp_path):
-    """A copy of configs/, with each block of the page saved under the name in its first line."""
-    shutil.copytree(ROOT / "configs", tmp_path, dirs_exist_ok=True)
+    """Each block of the page, saved under the name in its first line."""
     (tmp_path / "annotations").mkdir()
     text = (ROOT / "docs/extending.md").read_text()
     for name, content in re.findall(r"```\w*\n# (\S+)\n(.*?)```", text, re.DOTALL):
@@ -48,6 +47,17 @@ def test_another_mmaction2_backbone(page, synthetic):
 def test_own_parts_are_found_beside_the_config_and_train(page, synthetic):
     model = manet.load_model(trained(page / "my_manet.py", synthetic, SMALL_SWIN))
     assert model.fusion.gate != 0 and model.heads["emotion"].criterion.gamma == 1
+
+
+def test_an_own_reader_transform_and_metric(page):
+    for split in ("train", "val"):
+        for label, level in (("sitting", 20), ("standing", 230)):
+            frames = np.full((8, 32, 32, 3), level, np.uint8)
+            write_video(page / f"{split}/{label}/{split}er_1.mp4", frames)
+    options = {"train_cfg.max_epochs": 5, "optim_wrapper.optimizer.lr": 0.02}
+    last = trained(page / "my_folders.py", page, SMALL_SWIN | options)
+    metrics = manet.test(page / "run/config.py", last.with_name("best.pth"))
+    assert metrics == {"posture/top1": 100, "posture/Matthews": 100}
 
 
 def test_own_labels_of_every_kind(page):

@@ -1,11 +1,12 @@
 """What an install brings, and the demo command."""
 
 import json
+import shutil
 import subprocess
 import sys
-import tomllib
 from functools import partial
 from pathlib import Path
+from zipfile import ZipFile
 
 from manet.apis import demo
 from manet.cli import main
@@ -14,10 +15,16 @@ from manet.synthetic.films import generate
 ROOT = Path(__file__).parents[1]
 
 
-def test_the_wheel_lists_every_package():
-    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
-    found = {".".join(path.relative_to(ROOT).parent.parts) for path in ROOT.glob("manet/**/*.py")}
-    assert set(listed) == found | {"manet.configs"}
+def test_the_wheel_holds_every_module_config_and_page(tmp_path):
+    for name in ("manet", "configs"):
+        shutil.copytree(ROOT / name, tmp_path / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md"):
+        shutil.copy(ROOT / name, tmp_path)
+    files = {path.relative_to(tmp_path).as_posix() for path in tmp_path.glob("*/**/*.*")}
+    build = "import setuptools.build_meta as b; b.build_wheel('.')"
+    subprocess.run([sys.executable, "-c", build], cwd=tmp_path, check=True, capture_output=True)
+    packed = ZipFile(next(tmp_path.glob("*.whl"))).namelist()
+    assert {name.replace("manet/configs/", "configs/") for name in packed} >= files
 
 
 def test_help_does_not_import_torch():

@@ -11,7 +11,6 @@ import numpy as np
 from scipy.ndimage import median_filter
 
 from manet.datasets.readers.bome import ELEMENTS
-from manet.engine.config import shipped_configs
 from manet.errors import ManetError
 from manet.inference.pose_maker import PoseMaker
 from manet.io.files import atomic, write_csv, write_text
@@ -28,7 +27,7 @@ from manet.visualization.thumbnails import write_picture
 SHORTEST = 1.0  # seconds
 LEAST_MOVEMENT = 0.15  # Torsos that some joint must travel.
 CONFIG = """# Trains on annotations/coding.csv: levels from 0 to 4, and empty where not yet coded.
-_base_ = {base!r}
+_base_ = "manet::bome/vswin.py"
 
 sheet = dict(type="OwnTable", train="coding.csv", val="coding.csv", levels=True, by_split=True)
 dataset = dict(root={root!r}, sources=[sheet])
@@ -79,7 +78,7 @@ def clips(
     units = [row.group if len(found) >= 5 else row.video for row in rows]
     distinct = list(dict.fromkeys(units))
     val = set(distinct[len(distinct) - round(len(distinct) / 5) :])
-    text = CONFIG.format(base=str(shipped_configs()["bome/vswin"]), root=str(out.absolute()))
+    text = CONFIG.format(root=str(out.absolute()))
     write_text(config, text if val else text + "val_dataloader = None\n")
     blank = [""] * len(ELEMENTS)
     lines = [

@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from mmengine.evaluator import Evaluator
-
 from manet.engine.assemble import build_loader, build_parts, build_runner
 from manet.engine.checkpoint import Checkpoint
 from manet.engine.compatibility import require_same_inputs
@@ -40,7 +38,7 @@ def test(
     cfg = load_config(config, cfg_options, data_root, cache_dir)
     stored = Checkpoint.read(checkpoint)
     folder = Path(work_dir or stored.path.parent / ("test" if split == "test" else ""))
-    require_same_inputs(stored, cfg.dataset, changed=cfg_options or ())
+    require_same_inputs(stored, cfg.dataset, cfg_options or {})
     if (other := origin_of(folder / SCORES).get("split", split)) != split:
         raise ManetError(f"{folder} holds the scores of {other}. Choose another --work-dir.")
     origin = {key: stored.progress[key] for key in ("epoch", "seed")} | {"split": split}
@@ -55,7 +53,7 @@ def test(
             place,
             test_dataloader=build_loader(cfg, parts.datasets[split], place.device),
             test_cfg={},
-            test_evaluator=Evaluator(task_metrics),
+            test_evaluator=task_metrics.evaluator(),
         )
         metrics = runner.test()
         if predictions := task_metrics.predictions:  # on rank 0

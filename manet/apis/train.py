@@ -8,17 +8,17 @@ from typing import Any
 
 from mmengine.config import Config
 from mmengine.dist import is_main_process
-from mmengine.evaluator import Evaluator
 from mmengine.hooks import SyncBuffersHook
 
 from manet.engine.assemble import build_loader, build_parts, build_runner
 from manet.engine.checkpoint import Checkpoint, spec_of
 from manet.engine.compatibility import require_same_training
 from manet.engine.config import PathLike, load_config
-from manet.engine.hooks import FiniteLossHook, SaveHook
+from manet.engine.hooks import FiniteLossHook
 from manet.engine.launch import from_rank_0, launched
 from manet.engine.loops import schedule
 from manet.engine.prepare import training_splits
+from manet.engine.saving import SaveHook
 from manet.engine.stopping import StopHook
 from manet.engine.validation import TaskMetrics
 from manet.engine.work_dir import LAST, claimed, record_config, run_to_resume
@@ -58,7 +58,7 @@ def train(
         start = run_to_resume(folder, resume, Path(cfg.filename))
         resume, first_stage = bool(start), start.first_stage if start else None
         if start:
-            require_same_training(start, cfg, changed=cfg_options or ())
+            require_same_training(start, cfg, cfg_options or {})
         cfg.merge_from_dict({"randomness.seed": from_rank_0(_seed(cfg, seed, start))})
         if cfg.get("load_from") and not resume:
             start = Checkpoint.read(cfg.load_from)
@@ -68,12 +68,17 @@ def train(
         data = parts.datasets["train"]
         loops = schedule(cfg, parts.model)
         loops["train_dataloader"] = build_loader(cfg, data, place.device)
+        saving = dict(cfg.get("default_hooks", {}).get("checkpoint") or {})
+        saving.pop("type", None)
+        first_stage = _tested_in(data.input.first_stage_results) or first_stage
+        save = SaveHook(spec_of(cfg, data), first_stage, **saving)
         if val := parts.datasets.get("val"):
             loops["val_dataloader"] = build_loader(cfg, val, place.device)
-            loops.update(val_cfg={}, val_evaluator=Evaluator(TaskMetrics(val, parts.model, cfg)))
+            metrics = TaskMetrics(val, parts.model, cfg)
+            loops.update(val_cfg={}, val_evaluator=metrics.evaluator())
+            if save.save_best not in (None, "auto") and not metrics.from_mmengine:
+                save.best_metric(metrics.names())  # A misspelt one is refused before the training.
         runner = build_runner(cfg, parts, place, resume=resume, **loops)
-        first_stage = _tested_in(data.input.first_stage_results) or first_stage
-        save = SaveHook(spec_of(cfg, data), first_stage)
         # Batch norm's statistics are averaged, so that all ranks validate the saved model.
         for hook in (FiniteLossHook(), SyncBuffersHook(), save, stop := StopHook(save)):
             runner.register_hook(hook)

@@ -75,9 +75,9 @@ def _require_video_time(path: Path, rows: list[Row]) -> None:
     text = read_text(path)
     if re.search(r"^\W*Time offset \(s\)\W*[,;\t]\W*[0.,]*[1-9]", text, re.MULTILINE):
         raise ManetError(f"{path} has a time offset. Set it to 0 in BORIS, and export again.")
-    for own in files.values():
-        if len(own) > 1:
+    for played in files.values():
+        if len(played) > 1:
             raise ManetError(
-                f"{path}: one observation runs through {first_few(sorted(own))}, so its times "
+                f"{path}: one observation runs through {first_few(sorted(played))}, so its times "
                 "are not those within each video. Make an observation for each."
             )

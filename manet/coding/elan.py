@@ -35,7 +35,9 @@ def read_eaf(path: Path, tiers: Sequence[str] = ()) -> list[Interval]:
     url = url if root.get("AUTHOR") == "manet" and path.stem in url else unquote(url)
     name = recording_name(url.removeprefix("file://")) if url else path.stem
     slots = {slot.get("TIME_SLOT_ID"): slot.get("TIME_VALUE") for slot in root.iter("TIME_SLOT")}
-    annotations = {own.get("ANNOTATION_ID"): own for own in root.iterfind("TIER/ANNOTATION/*")}
+    annotations = {
+        element.get("ANNOTATION_ID"): element for element in root.iterfind("TIER/ANNOTATION/*")
+    }
     coding = []
     for tier in _chosen(path, [t for t in root.iter("TIER") if t.find("*") is not None], tiers):
         for annotation in tier.iterfind("ANNOTATION/*"):
@@ -72,7 +74,7 @@ def _chosen(path: Path, tiers: list[Xml.Element], names: Sequence[str]) -> list[
     ids = [tier.get("TIER_ID", "") for tier in tiers]
     timed = [tier for tier in tiers if tier.find("*/REF_ANNOTATION") is None]
     chosen = (
-        [tier for tier, own in zip(tiers, ids, strict=True) if own in names] if names else timed
+        [tier for tier, name in zip(tiers, ids, strict=True) if name in names] if names else timed
     )
     # Tiers of speech, or of a second coder, would become classes. A dependent one may hold them.
     evident = len(tiers) <= 1 or all(bool(_part(tier)) == (tier in timed) for tier in tiers)

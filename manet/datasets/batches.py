@@ -1,25 +1,11 @@
-"""Drawing samples and stacking them into batches."""
+"""Stacking samples into batches."""
 
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Sequence
 from typing import Any
 
 import torch
-from mmengine.dataset import DefaultSampler
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import default_collate
-
-from manet.datasets.dataset import Draw
-
-
-class EpochSampler(DefaultSampler):
-    """Sends the seed and the epoch with each index, since persistent workers know neither."""
-
-    skipped = 0  # Samples of this epoch that an earlier run has seen.
-
-    def __iter__(self) -> Iterator[Draw]:
-        indexes = islice(super().__iter__(), self.skipped, None)
-        return (Draw(index, self.seed, self.epoch) for index in indexes)
 
 
 def collate(items: Sequence[dict[str, Any]]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """A dataset is samples plus an input: what the tables list, as a model sees it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
@@ -21,6 +22,7 @@ class Draw(NamedTuple):
     sample: int
     seed: int = 0
     epoch: int = 0
+    repeat: int = 0  # how often it was drawn earlier in the epoch
 
 
 class Dataset:
@@ -84,15 +86,24 @@ class Dataset:
         return item | {"labels": labels, "index": draw.sample}
 
 
+def build_readers(config: Config) -> Iterator[tuple[str, Any]]:
+    """Each of `dataset.sources`: its `name`, by default its type, and its reader."""
+    for source in filter(None, config["sources"]):
+        reader = build(READERS, {key: value for key, value in source.items() if key != "name"})
+        yield source.get("name", type(reader).__name__), reader
+
+
 def read_split(config: Config, tasks: Mapping[str, Task], split: str) -> Reading:
     """The samples that the tables of a config's `dataset.sources` list."""
     if split not in SPLITS:
         raise ManetError(f"The split must be one of {SPLITS}, not {split!r}.")
     if missing := {"root", "sources"} - config.keys():
         raise ManetError(f"The config sets no dataset.{min(missing)}.")
-    root = Path(config["root"]).expanduser()
-    readers = [build(READERS, source) for source in config["sources"] if source]
-    reading = union([reader.read(root, split, tasks) for reader in readers])
+    root, readings = Path(config["root"]).expanduser(), []
+    for name, reader in build_readers(config):
+        readings.append(found := reader.read(root, split, tasks))
+        found.samples = [replace(sample, sources=(name,)) for sample in found.samples]
+    reading = union(readings)
     if split == "train":
         labelled = [sample for sample in reading.samples if sample.labels]
         if unlabelled := len(reading.samples) - len(labelled):

@@ -39,6 +39,7 @@ class Sample:
     origin: str = ""  # table and line, for messages
     group: str = ""  # film or subject
     optional: bool = False  # left out, rather than an error, if the clip or person is absent
+    sources: tuple[str, ...] = ()  # the names of the `dataset.sources` that list it
     step: tuple[float, float] | None = None  # its seconds, if it is a step along a recording
     example: str = ""  # the coded interval that it was drawn from
     joints_name: str = ""  # where nothing but its joints file tells it from another row
@@ -113,4 +114,5 @@ def _merge(first: Sample, second: Sample) -> Sample:
         if not np.array_equal(first.labels[task], second.labels[task], equal_nan=True):
             raise ManetError(f"{first.origin} and {second.origin} disagree on the {task} labels.")
     labels = {**first.labels, **second.labels}
-    return replace(first, labels=labels, optional=first.optional and second.optional)
+    optional, sources = first.optional and second.optional, first.sources + second.sources
+    return replace(first, labels=labels, optional=optional, sources=sources)

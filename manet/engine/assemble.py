@@ -13,10 +13,12 @@ from mmengine.config import Config
 from mmengine.runner import set_random_seed
 from torch.utils.data import DataLoader
 
-from manet.datasets.batches import EpochSampler, collate
+from manet.datasets.batches import collate
 from manet.datasets.dataset import Dataset
+from manet.engine.averaging import is_averaging
 from manet.engine.checkpoint import Checkpoint, storable
 from manet.engine.compatibility import in_stored_order, require_same_model
+from manet.engine.keys import counts_iterations
 from manet.engine.launch import Place, in_turns
 from manet.engine.prepare import (
     build_datasets,
@@ -29,9 +31,9 @@ from manet.engine.runner import ManetRunner
 from manet.engine.stopping import outlast_sigterm
 from manet.errors import ManetError, construct
 from manet.models.precision import uses_bf16
-from manet.registry import MODELS, build
+from manet.registry import HOOKS, MODELS, SAMPLERS, build, lookup
 
-PASSED_ON = ("custom_hooks", "env_cfg", "log_level", "log_processor", "visualizer")
+PASSED_ON = ("env_cfg", "log_level", "visualizer")
 
 
 @dataclass
@@ -62,12 +64,21 @@ def build_parts(cfg: Config, splits: Sequence[str], checkpoint: Checkpoint | Non
 def build_runner(cfg: Config, parts: Parts, place: Place, **loops: Any) -> ManetRunner:
     """Open the log, and report the model and the data in it."""
     launcher, device = place
+    default_hooks = deepcopy({**cfg.get("default_hooks", {}), "checkpoint": None})
+    by_epoch = not counts_iterations(cfg)
+    if logger := default_hooks.setdefault("logger", {"type": "LoggerHook"}):
+        logger.setdefault("log_metric_by_epoch", by_epoch)
+    custom_hooks = cfg.get("custom_hooks") or []
+    if "train_cfg" not in loops:  # A checkpoint's weights are the averaged ones already.
+        custom_hooks = [hook for hook in custom_hooks if not is_averaging(hook)]
     runner = ManetRunner(
         device,
         parts.checkpoint,
         model=parts.model,
         work_dir=cfg.work_dir,
-        default_hooks={**cfg.get("default_hooks", {}), "checkpoint": None},
+        default_hooks=default_hooks,
+        custom_hooks=[{**hook, "type": lookup(HOOKS, hook["type"])} for hook in custom_hooks],
+        log_processor={"by_epoch": by_epoch, **(cfg.get("log_processor") or {})},
         default_scope=None,
         randomness=cfg.randomness,
         # mmengine shares one logger between runs of a name that start within a second.
@@ -98,7 +109,10 @@ def build_loader(cfg: Config, dataset: Dataset, device: torch.device) -> DataLoa
     options = dict(cfg.get("train_dataloader" if training else "val_dataloader") or {})
     workers = min(options.pop("num_workers", 0), cpu_count())
     defaults = {"persistent_workers": training and workers > 0, "pin_memory": device.type == "cuda"}
-    sampler = EpochSampler(dataset, shuffle=training, seed=cfg.randomness.seed)
+    order = {"type": "DefaultSampler", "shuffle": training} | (options.pop("sampler", None) or {})
+    if not training and order != {"type": "DefaultSampler", "shuffle": False}:
+        raise ManetError("Every sample is scored once, in order. Remove val_dataloader.sampler.")
+    sampler = build(SAMPLERS, order, dataset=dataset, seed=cfg.randomness.seed)
     given = dict(
         dataset=dataset, sampler=sampler, collate_fn=collate, worker_init_fn=outlast_sigterm
     )

@@ -15,6 +15,7 @@ from mmengine.registry import Registry
 from torch import Tensor, nn
 
 from manet.datasets.dataset import Dataset
+from manet.engine.averaging import is_averaging
 from manet.errors import ManetError
 from manet.io.files import atomic
 from manet.models.backbones.mmaction import is_mmaction_name
@@ -31,7 +32,7 @@ class Checkpoint:
     path: Path
     spec: dict[str, Any]  # as `spec_of` makes it
     state_dict: dict[str, Tensor]
-    progress: dict[str, Any]  # `epoch`, `seed`, and `optimizer` and `samples`, or `best`
+    progress: dict[str, Any]  # `epoch`, `seed`, and what resuming or `save_best` needs
     first_stage: "Checkpoint | None" = None  # what a second stage's sequences came from
 
     @classmethod
@@ -73,13 +74,10 @@ class Checkpoint:
         """The config of the input that the model was trained on."""
         return {"type": "ClipDataset", **storable(self.spec["preprocessing"])}
 
-    def load_into(self, model: nn.Module) -> None:
-        load_strictly(model, self.state_dict, self.path)
-
     def build(self) -> Any:
-        config = storable(self.spec["model"])
+        config = without(storable(self.spec["model"]), {"blending"})
         self.require_registered(config, MODELS)
-        self.load_into(model := build(MODELS, config))
+        load_strictly(model := build(MODELS, config), self.state_dict, self.path)
         return model.eval()
 
     def require_registered(self, config: Mapping[str, Any], *registries: Registry) -> None:
@@ -110,14 +108,20 @@ def storable(model: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def inputs_of(dataset: Mapping[str, Any]) -> dict[str, Any]:
-    """What a model sees of its data, as opposed to where that data is."""
-    where = ("root", "sources", "cache", "cache_dir", "sequences")
+    """What a model sees of its data, as opposed to where that data is and how it is augmented."""
+    where = ("root", "sources", "cache", "cache_dir", "sequences", "transforms")
     return {key: value for key, value in dataset.items() if key not in where}
 
 
 def recipe_of(cfg: Any) -> dict[str, Any]:
     """What else makes a run the experiment that it is, as plain data."""
-    recipe = {"dataset.sources": cfg.dataset.sources, "optim_wrapper": cfg.get("optim_wrapper")}
+    recipe = {
+        "dataset.sources": cfg.dataset.sources,
+        "dataset.transforms": cfg.dataset.get("transforms"),
+        "train_dataloader.sampler": (cfg.get("train_dataloader") or {}).get("sampler"),
+        "optim_wrapper": cfg.get("optim_wrapper"),
+        "custom_hooks": [hook for hook in cfg.get("custom_hooks") or () if is_averaging(hook)],
+    }
     return json.loads(json.dumps(recipe, default=str))
 
 

@@ -8,8 +8,8 @@ from manet.errors import ManetError, first_few
 
 # Keys that leave the meaning of the weights as it is.
 FREE_TO_DIFFER = {
-    "bridge_loss", "columns", "drop_path_rate", "dropout", "frozen_stages", "loss", "loss_weight",
-    "frozen", "norm_eval", "notice", "precision", "with_cp",
+    "blending", "bridge_loss", "columns", "drop_path_rate", "dropout", "frozen_stages", "loss",
+    "loss_weight", "frozen", "norm_eval", "notice", "precision", "with_cp",
 }  # fmt: skip
 FREE_TO_RESUME = {"accumulative_counts", "columns", "notice", "precision", "with_cp"}
 # Keys that only training reads, or only testing.
@@ -25,24 +25,24 @@ def require_same_model(checkpoint: Checkpoint, model: Mapping[str, Any]) -> None
 
 
 def require_same_inputs(
-    checkpoint: Checkpoint, dataset: Mapping[str, Any], changed: Collection[str]
+    checkpoint: Checkpoint, dataset: Mapping[str, Any], options: Mapping[str, Any]
 ) -> None:
-    """A test sees frames as the training did, apart from the keys `changed` on purpose."""
+    """A test sees frames as the training did, apart from what --cfg-options changes on purpose."""
     stored, given = (
         {"dataset": without(inputs, ONE_PHASE_ONLY)}
         for inputs in (checkpoint.inputs, inputs_of(dataset))
     )
-    _require_same(checkpoint, stored, given, "was trained on other inputs", changed)
+    _require_same(checkpoint, stored, given, "was trained on other inputs", _named_keys(options))
 
 
-def require_same_training(checkpoint: Checkpoint, cfg: Any, changed: Collection[str]) -> None:
+def require_same_training(checkpoint: Checkpoint, cfg: Any, options: Mapping[str, Any]) -> None:
     """Resuming without the run's --cfg-options would turn an ablation into something else."""
     stored = {"model": checkpoint.spec["model"], "dataset": checkpoint.inputs}
     given = {"model": cfg.model, "dataset": inputs_of(cfg.dataset)}
     if "recipe" in checkpoint.spec:
         stored, given = stored | checkpoint.spec["recipe"], given | recipe_of(cfg)
     stored, given = (without(side, FREE_TO_RESUME) for side in (stored, given))
-    _require_same(checkpoint, stored, given, "was trained otherwise", changed)
+    _require_same(checkpoint, stored, given, "was trained otherwise", _named_keys(options))
     stored, given = (
         {key: value for key, value in leaves(side) if key.endswith("optimizer.type")}
         for side in (stored, given)
@@ -78,6 +78,15 @@ def _require_same(
             f"{checkpoint.path} {fault} than the config describes:\n{listed}\n"
             "Use the config.py that training left in its work dir."
         )
+
+
+def _named_keys(options: Mapping[str, Any], prefix: str = "") -> list[str]:
+    """The dotted keys that options set. A dict sets only those in it, unless it replaces all."""
+    keys = []
+    for key, value in options.items():
+        merges = isinstance(value, Mapping) and not value.get("_delete_")
+        keys += _named_keys(value, f"{prefix}{key}.") if merges else [prefix + key]
+    return keys
 
 
 def _essentials(model: Mapping[str, Any]) -> dict[str, Any]:

@@ -6,17 +6,19 @@ from copy import deepcopy
 from pathlib import Path
 from pprint import pformat
 from typing import Any
+from unittest.mock import patch
 
 from mmengine.config import Config
 from mmengine.utils import import_modules_from_strings
 
 import manet
 from manet.engine.keys import OPTIONAL, REQUIRED, check_top_level, refuse_unread_keys, require_known
-from manet.errors import ManetError, did_you_mean
+from manet.errors import ManetError, allowed, did_you_mean
 from manet.io.files import write_text
 from manet.tasks import Task, active_tasks
 
 PathLike = str | Path
+SHIPPED = "manet::"  # before a `_base_` that lies among the shipped configs
 
 
 def load_config(
@@ -28,7 +30,10 @@ def load_config(
     """Read a config file, or a shipped config by name."""
     path = find_config(config)
     try:
-        cfg = Config.fromfile(path, lazy_import=False, import_custom_modules=False)
+        with patch.object(Config, "_get_cfg_path", _base_config):
+            cfg = Config.fromfile(path, lazy_import=False, import_custom_modules=False)
+    except ManetError as error:
+        raise ManetError(f"{path}: {error}") from error
     except Exception as error:  # A config is a program, and can raise anything.
         raise ManetError(f"{path} cannot be read: {type(error).__name__}: {error}") from error
     check_top_level(cfg)
@@ -37,7 +42,7 @@ def load_config(
     options = deepcopy(dict(cfg_options or {}))  # mmengine takes `_delete_` out of what it merges.
     for key in options:
         if (top := key.split(".")[0]) not in REQUIRED + OPTIONAL:
-            hint = did_you_mean(top, REQUIRED + OPTIONAL)
+            hint = allowed(top, REQUIRED + OPTIONAL)
             raise ManetError(f"--cfg-options {key}: no run reads `{top}`.{hint}")
     for key, value in (("dataset.root", data_root), ("dataset.cache_dir", cache_dir)):
         if value is not None:
@@ -54,6 +59,17 @@ def load_config(
     refuse_unread_keys(cfg)
     cfg.setdefault("work_dir", str(Path("work_dirs", path.stem)))
     return cfg
+
+
+def _base_config(base: str, child: str) -> tuple[str, None]:
+    """Where a `_base_` is. mmengine's own 'package::' needs pkg_resources, which is gone."""
+    is_shipped = base.startswith(SHIPPED)
+    path = (shipped_folder() if is_shipped else Path(child).parent) / base.removeprefix(SHIPPED)
+    if not (path := path if path.suffix else path.with_suffix(".py")).is_file():
+        names = [f"{SHIPPED}{name}.py" for name in shipped_configs()]
+        hint = did_you_mean(SHIPPED + base.removeprefix(SHIPPED), names)
+        raise ManetError(f"its _base_ {path} does not exist.{hint}")
+    return str(path), None
 
 
 def _drop_delete_marks(section: Any) -> None:
@@ -101,10 +117,14 @@ def find_config(name: PathLike) -> Path:
     return shipped[key]
 
 
-def shipped_configs() -> dict[str, Path]:
+def shipped_folder() -> Path:
+    """Inside the package when it is installed from a wheel, and beside it in a clone."""
     package = Path(manet.__file__).parent
-    # Inside the package when it is installed from a wheel, beside it in a clone.
-    folder = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
+    return package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
+
+
+def shipped_configs() -> dict[str, Path]:
+    folder = shipped_folder()
     return {
         path.relative_to(folder).with_suffix("").as_posix(): path
         for path in sorted(folder.rglob("*.py"))

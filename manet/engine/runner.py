@@ -13,13 +13,16 @@ from mmengine.model import MMDistributedDataParallel
 from mmengine.runner import Runner
 from torch import nn
 
+from manet.engine.averaging import EMAHook
 from manet.engine.checkpoint import Checkpoint
+from manet.engine.layer_decay import decay_by_layer
 from manet.errors import ManetError
+from manet.models.weights import load_strictly
 
 # mmengine's messages that go to the log file only.
 CHATTER = re.compile(
     r"\n----|Config:|Exp name:|Hooks will be|paramwise_options|\S+ is skipped since its requires"
-    r"|Resumed iteration number|Epoch\((val|test)\) .*/(mAP|top1|mR2)"
+    r"|Resumed iteration number|(Epoch|Iter)\((val|test)\) .*/(mAP|top1|mR2)"
 )
 
 
@@ -30,6 +33,14 @@ class ManetRunner(Runner):
         self.device, self.checkpoint = device, checkpoint
         super().__init__(**runner)
 
+    @property
+    def averaging(self) -> EMAHook | None:
+        return next((hook for hook in self.hooks if isinstance(hook, EMAHook)), None)
+
+    @property
+    def accumulated_batches(self) -> int:
+        return self.optim_wrapper._accumulative_counts
+
     def build_logger(self, *args: Any, **kwargs: Any) -> MMLogger:
         logger = super().build_logger(*args, **kwargs)
         for handler in logger.handlers:
@@ -38,7 +49,7 @@ class ManetRunner(Runner):
         return logger
 
     def wrap_model(self, model_wrapper_cfg: Any, model: nn.Module) -> nn.Module:
-        self.recognizer = model.to(self.device)
+        self.recognizer: Any = model.to(self.device)
         if not (self.distributed and any(weight.requires_grad for weight in model.parameters())):
             return model
         return MMDistributedDataParallel(
@@ -47,10 +58,23 @@ class ManetRunner(Runner):
             find_unused_parameters=self.cfg.get("find_unused_parameters", False),
         )
 
+    def build_optim_wrapper(self, optim_wrapper: Any) -> Any:
+        built = super().build_optim_wrapper(optim_wrapper)
+        rules = (self.cfg.get("optim_wrapper") or {}).get("paramwise_cfg") or {}
+        if (rate := rules.get("layer_decay_rate")) is not None:
+            decay_by_layer(self.recognizer, built.optimizer, rate)
+        return built
+
+    def _maybe_compile(self, target: str) -> None:
+        """Only the networks. mmengine's whole step would have the loss's checks and the log too."""
+        if options := self.cfg.get("compile"):
+            options = {} if options is True else options
+            self.recognizer.features = torch.compile(self.recognizer.features, **options)
+            self.logger.info("The model is compiled, so its first steps take longer.")
+
     def scale_lr(self, optim_wrapper: Any, auto_scale_lr: Any = None) -> None:
         """Unlike mmengine's, this counts accumulated batches."""
-        steps = optim_wrapper._accumulative_counts
-        size = self.train_dataloader.batch_size * self.world_size * steps
+        size = self.train_dataloader.batch_size * self.world_size * self.accumulated_batches
         if auto_scale_lr and auto_scale_lr.get("enable"):
             if not auto_scale_lr.get("base_batch_size"):
                 raise ManetError("auto_scale_lr needs the base_batch_size that the rate is for.")
@@ -70,15 +94,15 @@ class ManetRunner(Runner):
 
     @contextmanager
     def _finishing(self) -> Iterator[None]:
-        """Close the logs, and take the traceback out of an error from a loader's worker."""
+        """Close the logs of a run that fails, and take the traceback out of a loader's error."""
         try:
             yield
-        except ManetError as error:
-            if not (inner := re.fullmatch(r"Caught (\w+) in .*\.\1: (.*)", str(error), re.DOTALL)):
-                raise
-            raise type(error)(inner[2].strip()) from error
-        finally:
-            self.visualizer.close()
+        except BaseException as error:
+            self.visualizer.close()  # mmengine does so only at a run's proper end.
+            inner = re.fullmatch(r"Caught (\w+) in .*\.\1: (.*)", str(error), re.DOTALL)
+            if inner and isinstance(error, ManetError):
+                raise type(error)(inner[2].strip()) from error
+            raise
 
     def dump_config(self) -> None:
         """`train` writes config.py itself; a test must not replace the record of the training."""
@@ -86,12 +110,15 @@ class ManetRunner(Runner):
     def load_or_resume(self) -> None:
         if self.checkpoint is None:
             return
-        self.checkpoint.load_into(self.recognizer)
-        self.logger.info(
-            f"Loaded {self.checkpoint.path}, of epoch {self.checkpoint.progress['epoch']}."
-        )
+        weights, progress = self.checkpoint.state_dict, self.checkpoint.progress
+        if self._resume and "ema" in progress:  # Training goes on from the unaveraged weights.
+            weights = weights | progress["ema"]["weights"]
+        load_strictly(self.recognizer, weights, self.checkpoint.path)
+        if self.averaging:
+            self.averaging.start_from(self.checkpoint.state_dict, progress if self._resume else {})
+        self.logger.info(f"Loaded {self.checkpoint.path}, of epoch {progress['epoch']}.")
         if self._resume:
-            self._restore(self.checkpoint.progress)
+            self._restore(progress)
         self.checkpoint = None
 
     def _restore(self, progress: dict[str, Any]) -> None:

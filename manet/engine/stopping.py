@@ -12,7 +12,7 @@ from mmengine.dist import all_reduce, barrier
 from mmengine.hooks import Hook
 from mmengine.runner import Runner
 
-from manet.engine.hooks import SaveHook
+from manet.engine.saving import SaveHook
 
 
 class StopHook(Hook):
@@ -33,11 +33,9 @@ class StopHook(Hook):
             signal.signal(signal.SIGTERM, before or signal.SIG_DFL)
 
     def after_train_iter(self, runner: Runner, batch_idx: int, *_: Any, **__: Any) -> None:
-        loader = runner.train_dataloader
-        within = batch_idx + 1 < len(loader) and runner.optim_wrapper.should_update()
-        if within and self._anybody_asked():
-            samples = (batch_idx + 1) * loader.batch_size * runner.world_size
-            self.save.save_last(runner, epoch=runner.epoch, samples=samples)
+        within = batch_idx + 1 < len(runner.train_dataloader)
+        if within and runner.optim_wrapper.should_update() and self._anybody_asked():
+            self.save.save_last(runner, runner.iter + 1)
             self._exit(runner)
 
     def after_train_epoch(self, runner: Runner, *_: Any, **__: Any) -> None:

@@ -63,7 +63,7 @@ def join(paths: Sequence[Path], labels: str | Path | None) -> list[Predictions]:
 
 
 def _labels_beside(paths: Sequence[Path]) -> list[Path]:
-    if not (found := [own for path in paths if (own := path.with_name(LABELS)).is_file()]):
+    if not (found := [beside for path in paths if (beside := path.with_name(LABELS)).is_file()]):
         raise ManetError(f"There is no {LABELS} beside {paths[0]}. Name a table with --labels.")
     return list(dict.fromkeys(found))
 
@@ -99,9 +99,9 @@ def _shared_tasks(files: Sequence[ScoreFile]) -> list[Task]:
     if not shared:
         held = [f"{file.path} has {', '.join(task.name for task in file.tasks)}" for file in files]
         raise ManetError(f"These scores have no task in common: {first_few(held, 5, '; ')}.")
-    for file, own in zip(files, by_name, strict=True):
+    for file, held_tasks in zip(files, by_name, strict=True):
         for name in shared:
-            if set(map(plain, own[name].labels)) != set(map(plain, by_name[0][name].labels)):
+            if set(map(plain, held_tasks[name].labels)) != set(map(plain, by_name[0][name].labels)):
                 raise ManetError(f"{file.path} and {files[0].path} have other {name} labels.")
     return [by_name[0][name] for name in shared]
 
@@ -144,7 +144,9 @@ def _scored_as(sample: Sample, file: ScoreFile, row: int) -> Sample:
 
 def _scores(file: ScoreFile, task: Task, rows: list[int]) -> np.ndarray:
     """(rows, classes) in the task's order, with a class's scores as probabilities."""
-    columns = [(plain(own.name), plain(label)) for own in file.tasks for label in own.labels]
+    columns = [
+        (plain(scored.name), plain(label)) for scored in file.tasks for label in scored.labels
+    ]
     order = [columns.index((plain(task.name), plain(label))) for label in task.labels]
     values = file.values[np.ix_(rows, order)]
     if task.kind == "regression":

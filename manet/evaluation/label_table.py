@@ -48,10 +48,10 @@ class LabelTable:
 
     def fit(self, task: Task) -> Task:
         """A score file's task, with the kind and the columns that it has in this table."""
-        row, own = self.rows[0], isinstance(self.reader, OwnTable)
+        row, is_own_table = self.rows[0], isinstance(self.reader, OwnTable)
         if (columns := score_columns(task))[0] in row:
             return replace(task, columns=columns)
-        if own and task.multi_label and task.name in row and task.labels[0] not in row:
+        if is_own_table and task.multi_label and task.name in row and task.labels[0] not in row:
             return Task(task.name, "single_label", task.labels)
         return task
 

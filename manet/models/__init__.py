@@ -3,6 +3,7 @@
 from manet.models.backbones.mmaction import ClipBackbone, FrameBackbone
 from manet.models.backbones.sequence import SequenceConv, SequenceLSTM
 from manet.models.backbones.video_swin import VideoSwin
+from manet.models.blending import CutMix, MixUp
 from manet.models.encoders.geometry import MotionStatistics, TemporalConv
 from manet.models.encoders.joints import JointEncoder
 from manet.models.encoders.ntraj import NTraj
@@ -20,9 +21,9 @@ from manet.models.recognizers.pose import PoseRecognizer
 from manet.models.recognizers.recognizer import Recognizer
 
 __all__ = [
-    "AddFusion", "BridgeLoss", "ClipBackbone", "ClipPreprocessor", "FrameBackbone",
+    "AddFusion", "BridgeLoss", "ClipBackbone", "ClipPreprocessor", "CutMix", "FrameBackbone",
     "HeatmapPreprocessor", "JointEncoder", "KNNHead", "LinearHead", "MaskedBCELoss",
-    "MaskedCrossEntropyLoss", "MotionStatistics", "NTraj", "PlainPreprocessor", "PoseRecognizer",
-    "Recognizer", "STConvPose", "SVMHead", "SequenceConv", "SequenceLSTM", "SwinHead",
-    "TemporalConv", "VideoSwin",
+    "MaskedCrossEntropyLoss", "MixUp", "MotionStatistics", "NTraj", "PlainPreprocessor",
+    "PoseRecognizer", "Recognizer", "STConvPose", "SVMHead", "SequenceConv", "SequenceLSTM",
+    "SwinHead", "TemporalConv", "VideoSwin",
 ]  # fmt: skip

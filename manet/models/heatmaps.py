@@ -3,9 +3,9 @@
 from typing import Any
 
 import torch
-from mmengine.model import BaseDataPreprocessor
 from torch import Tensor
 
+from manet.models.preprocessor import PlainPreprocessor
 from manet.pose.skeleton import COCO, JOINTS
 from manet.registry import MODELS
 
@@ -29,17 +29,16 @@ def heatmaps(joints: Tensor, size: int, sigma: float) -> Tensor:
 
 
 @MODELS.register_module()
-class HeatmapPreprocessor(BaseDataPreprocessor):
+class HeatmapPreprocessor(PlainPreprocessor):
     """Turns `inputs` from (B, T, 18, 3) joints into (B, 17, T, size, size), in COCO's order."""
 
-    def __init__(self, size: int = 56, sigma: float = 0.6) -> None:
-        super().__init__(non_blocking=True)
+    def __init__(self, size: int = 56, sigma: float = 0.6, **plain: Any) -> None:
+        super().__init__(**plain)
         self.size, self.sigma = size, sigma
         order = torch.tensor([JOINTS.index(name) for name in COCO])
         self.register_buffer("order", order, persistent=False)
 
-    def forward(self, data: dict[str, Any], training: bool = False) -> dict[str, Any]:
-        data = self.cast_data(data)
-        maps = heatmaps(data["inputs"].index_select(2, self.order), self.size, self.sigma)
+    def convert(self, inputs: Tensor) -> Tensor:
+        maps = heatmaps(inputs.index_select(2, self.order), self.size, self.sigma)
         # Channels stay last in memory, where convolutions are quicker.
-        return {**data, "inputs": maps.permute(0, 4, 1, 2, 3)}
+        return maps.permute(0, 4, 1, 2, 3)

@@ -12,17 +12,17 @@ from torch import Tensor, nn
 from manet.errors import ManetError, first_few
 
 
-def read_weights(source: str) -> dict[str, Tensor]:
+def read_weights(location: str) -> dict[str, Tensor]:
     """The state dict of 'timm/<model>', a URL or a file."""
-    if source.startswith("timm/") and not Path(source).exists():
-        return _from_timm(source.removeprefix("timm/"))
-    is_url = urlparse(source).scheme in ("http", "https")
-    content = read_torch_file(_download(source) if is_url else Path(source).expanduser())
+    if location.startswith("timm/") and not Path(location).exists():
+        return _from_timm(location.removeprefix("timm/"))
+    is_url = urlparse(location).scheme in ("http", "https")
+    content = read_torch_file(_download(location) if is_url else Path(location).expanduser())
     for wrapper in ("state_dict", "model"):
         if isinstance(content, Mapping) and wrapper in content:
             content = content[wrapper]
     if not isinstance(content, Mapping) or not all(map(torch.is_tensor, content.values())):
-        raise ManetError(f"{source} holds no state dict.")
+        raise ManetError(f"{location} holds no state dict.")
     return dict(content)
 
 
@@ -41,24 +41,24 @@ def read_torch_file(path: Path) -> Any:
         ) from error
 
 
-def load_strictly(module: nn.Module, weights: Mapping[str, Tensor], source: object) -> None:
+def load_strictly(module: nn.Module, weights: Mapping[str, Tensor], location: object) -> None:
     """Load every weight of `module`, with none left over."""
     for name, part in module.named_modules():
         if hasattr(part, "take_sizes"):  # Fitted heads are as large as their examples were many.
             part.take_sizes(weights, f"{name}." if name else "")
-    own = module.state_dict()
+    expected = module.state_dict()
     faults = {
-        "missing": [key for key in own if key not in weights],
-        "left over": [key for key in weights if key not in own],
+        "missing": [key for key in expected if key not in weights],
+        "left over": [key for key in weights if key not in expected],
         "of another shape": [
             f"{key} is {tuple(weights[key].shape)}, not {tuple(value.shape)}"
-            for key, value in own.items()
+            for key, value in expected.items()
             if key in weights and weights[key].shape != value.shape
         ],
     }
     lines = [f"\n  {len(keys)} {how}: {first_few(keys, 2)}" for how, keys in faults.items() if keys]
     if lines:
-        raise ManetError(f"The weights in {source} do not fit this model:{''.join(lines)}")
+        raise ManetError(f"The weights in {location} do not fit this model:{''.join(lines)}")
     module.load_state_dict(weights)
 
 

@@ -72,9 +72,9 @@ def repair(times: np.ndarray, joints: np.ndarray) -> Motion:
 def _interpolate(times: np.ndarray, points: np.ndarray, seen: np.ndarray) -> np.ndarray:
     filled = points.copy()
     for joint in np.flatnonzero(seen.any(axis=0) & ~seen.all(axis=0)):
-        own = seen[:, joint]
+        sighted = seen[:, joint]
         for axis in (0, 1):
-            filled[:, joint, axis] = np.interp(times, times[own], points[own, joint, axis])
+            filled[:, joint, axis] = np.interp(times, times[sighted], points[sighted, joint, axis])
     return filled
 
 

@@ -34,7 +34,7 @@ JHMDB = ("neck", "nose", *sides("shoulder", "hip", "elbow", "knee", "wrist", "an
 # Limb by limb, from upper left to lower right, as in NTU RGB+D.
 NTU = ("nose", "neck", *JOINTS[5:8], *JOINTS[2:5], *JOINTS[11:14], *JOINTS[8:11])
 
-# Eyes and ears are in no part, since many sources lack them.
+# Eyes and ears are in no part, since many data sets lack them.
 PARTS = {"body": JOINTS[:14], "upper": JOINTS[:8], "lower": ("neck", *JOINTS[8:14])}
 # The joint that each one hangs from. The neck is the root, and parents come before children.
 PARENTS = np.array([1, 1, 1, 2, 3, 1, 5, 6, 1, 8, 9, 1, 11, 12, 0, 0, 0, 0])

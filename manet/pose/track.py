@@ -77,9 +77,9 @@ def read_joints(path: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return frames, people, joints
 
 
-def require_pixels(joints: np.ndarray, source: object) -> None:
+def require_pixels(joints: np.ndarray, place: object) -> None:
     if joints[..., 2].any() and -2 <= joints[..., :2].min() <= joints[..., :2].max() <= 2:
-        raise ManetError(f"{source} holds fractions of the frame; joints must be in pixels.")
+        raise ManetError(f"{place} holds fractions of the frame; joints must be in pixels.")
 
 
 def write_tracks(path: Path, tracks: Mapping[int, Track]) -> None:

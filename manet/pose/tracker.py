@@ -1,4 +1,4 @@
-"""From detections to people. One tracker serves every source."""
+"""From detections to people. One tracker serves the estimator and every other tool."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -65,17 +65,17 @@ def track(
     for first, stop in pairwise([0, *cuts, len(times)]):
         rows = usable[slice(*np.searchsorted(frames[usable], (first, stop)))]
         shortest = min(SHORTEST_TRACK, (times[stop - 1] - times[first]) / 2)
-        for own in _follow(rows, detections, times):
-            seen = frames[own]
+        for sightings in _follow(rows, detections, times):
+            seen = frames[sightings]
             if times[seen[-1]] - times[seen[0]] < shortest:
                 continue
             skips = np.diff(np.searchsorted(sampled, seen)) - 1
-            small = np.median(body_sizes(_some(joints, own))) <= max(usual_size / 3, SMALL)
+            small = np.median(body_sizes(_some(joints, sightings))) <= max(usual_size / 3, SMALL)
             # Somebody who is hard to see drops out often too, but is large and stays.
             stays = not small and times[seen[-1]] - times[seen[0]] >= STAYING and skips.mean() < 1
             flickers = len(skips) and np.mean(skips > 0) > MOST_FLICKER and not stays
-            if not flickers and not (small and _shimmers(seen_points(joints[own[:SAMPLE]]))):
-                people.append(Track(seen, joints[own]))
+            if not flickers and not (small and _shimmers(seen_points(joints[sightings[:SAMPLE]]))):
+                people.append(Track(seen, joints[sightings]))
     return people
 
 
@@ -117,11 +117,11 @@ def _follow(rows: np.ndarray, detections: Detections, times: np.ndarray) -> list
     everybody: list[_Open] = []
     present: list[_Open] = []
     for frame, group in groupby(rows.tolist(), detections.frames.__getitem__):
-        points = seen_points(detections.joints[own := list(group)])
+        points = seen_points(detections.joints[in_frame := list(group)])
         time, sizes = times[frame], body_sizes(points)
         present = [person for person in present if time - person.time <= LONGEST_ABSENCE]
         matched = dict(_match(present, points, sizes, time)) if present else {}
-        for i, row in enumerate(own):
+        for i, row in enumerate(in_frame):
             if (person := matched.get(i)) is None:
                 everybody.append(person := _Open(points[i], sizes[i], time))
                 present.append(person)

@@ -46,15 +46,15 @@ def _write(subjects: int, recordings: int, frames: int, seed: int, root: Path) -
             felt = dict(zip(SIGNS, rng.random(len(SIGNS)) < SYMPTOMS[symptom], strict=True))
             likely = {sign for emotion, signs in SIGNS.items() if felt[emotion] for sign in signs}
             bouts = {part: _script(part, likely, frames, rng) for part in GESTURES}
-            gestures = [(GESTURES[p][g], a, b) for p, own in bouts.items() for g, a, b in own]
+            gestures = [(GESTURES[p][g], a, b) for p, script in bouts.items() for g, a, b in script]
             camera = Rotation.from_euler("yx", (rng.uniform(-0.5, 0.5), rng.uniform(0, 0.2)))
             places = perform(gestures, frames, rng) @ camera.as_matrix().T * build
             write_tracks(root / "joints" / f"{name}.npy", {0: _detections(places, waist_up, rng)})
 
             bouts["lower"] = [(NOT_VISIBLE, 0, frames)] if waist_up else bouts["lower"]
-            for part, own in bouts.items():
-                own = own or [("background", 0, frames)]
-                intervals += [[name, subject, part, label, a, b - 1] for label, a, b in own]
+            for part, script in bouts.items():
+                script = script or [("background", 0, frames)]
+                intervals += [[name, subject, part, label, a, b - 1] for label, a, b in script]
             labels.append([name, subject, frames - 1, *map(int, felt.values()), symptom])
     write_csv(root / "intervals.csv", intervals)
     write_csv(root / "labels.csv", labels)

@@ -46,7 +46,7 @@ def probe(path: Path) -> VideoInfo:
             # A stream that was cut out of a longer one may begin with frames that lack their key.
             shown = np.sort([pts for pts in stamps if first.pts is None or pts >= first.pts])
             times = shown * float(stream.time_base or 0)
-            reached = max(float(end * own.time_base) for own, end in ends.items())
+            reached = max(float(end * each.time_base) for each, end in ends.items())
             _require_whole(path, reached, (container.duration or 0) / av.time_base)
         stated = stream.average_rate or stream.guessed_rate or 25
         rate = Fraction(stated.numerator, stated.denominator).limit_denominator(1001)

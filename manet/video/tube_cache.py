@@ -61,8 +61,10 @@ class CachedTube:
         """Each position with its (size, size, 3) RGB frame, in no particular order."""
         missing = set(positions)
         for turn, stream in enumerate(self.container.streams.video):
-            if own := [position for position in positions if position % STREAMS == turn]:
-                for number, frame in self._decode(stream, min(own) // STREAMS, max(own) // STREAMS):
+            if in_stream := [position for position in positions if position % STREAMS == turn]:
+                for number, frame in self._decode(
+                    stream, min(in_stream) // STREAMS, max(in_stream) // STREAMS
+                ):
                     if (position := number * STREAMS + turn) in missing:
                         missing.remove(position)
                         yield position, written_rgb(frame)

@@ -9,12 +9,12 @@ import numpy as np
 import torch
 from mmengine.config import Config
 
-from manet.datasets.dataset import Dataset
+from manet.datasets.dataset import Dataset, build_readers
 from manet.datasets.inputs.base import evenly_spaced
 from manet.datasets.readers.bome import ELEMENTS, BoME
 from manet.datasets.sample import Sample
 from manet.io.files import write_csv
-from manet.registry import MODELS, READERS, build
+from manet.registry import MODELS, build
 from manet.tasks import Task
 from manet.visualization.plots import (
     Strip,
@@ -29,7 +29,7 @@ MOODS = {"sadness": "sad", "happiness": "happy"}  # as BoME's `emotion` column s
 
 def bome_figures(cfg: Config, folder: Path) -> list[Path]:
     """The paper's Figures 2 and 3, if the config reads BoME."""
-    readers = [build(READERS, source) for source in cfg.dataset.sources if source]
+    readers = [reader for _, reader in build_readers(cfg.dataset)]
     bome = next((r for r in readers if isinstance(r, BoME) and any(r.tables.values())), None)
     if bome is None:
         return []

@@ -6,7 +6,8 @@ from helpers import counting_video, frame_numbers, own_dataset
 from hypothesis import given
 from hypothesis import strategies as st
 
-from manet.datasets.batches import EpochSampler, collate
+from manet.datasets.batches import collate
+from manet.datasets.samplers import DefaultSampler
 from manet.datasets.transforms.crops import CropAndFlip
 from manet.datasets.transforms.frames import SpreadFrames, StridedFrames
 
@@ -51,7 +52,7 @@ def test_augmentation_changes_with_the_seed_and_the_epoch_and_nothing_else(tmp_p
     data = own_dataset(tmp_path, table, split="train", frames=dict(length=2), cache=False)
 
     def frames(seed, epoch):
-        sampler = EpochSampler(data, shuffle=False, seed=seed)
+        sampler = DefaultSampler(data, shuffle=False, seed=seed)
         sampler.set_epoch(epoch)
         return [frame_numbers(data[draw]["views"]) for draw in sampler]
 

@@ -15,8 +15,8 @@ import torch
 
 import manet
 from manet import ManetError
-from manet.datasets.batches import EpochSampler
 from manet.datasets.readers.bome import TRAIN_TABLE
+from manet.datasets.samplers import DefaultSampler
 from manet.engine.launch import _read_slurm
 
 TOOLS = Path(__file__).parents[2] / "tools"
@@ -80,7 +80,7 @@ def scores(folder):
 
 def test_two_ranks_step_like_one_with_twice_the_batch(config, alone, tmp_path):
     data = manet.check(config, work_dir=tmp_path, splits=["train"])["train"]
-    order = [draw.sample for draw in EpochSampler(data, shuffle=True, seed=0)]
+    order = [draw.sample for draw in DefaultSampler(data, shuffle=True, seed=0)]
     by_rank = [sum("lma" in data.samples[i].labels for i in order[rank::2]) for rank in (0, 1)]
     assert sorted(by_rank) == [0, 1] and len(order) == 4
 
@@ -173,3 +173,17 @@ def test_several_slurm_tasks_do_not_overwrite_each_other_unasked(config, monkeyp
     monkeypatch.setenv("SLURM_STEP_NUM_TASKS", "2")
     with pytest.raises(ManetError, match="--launcher slurm"):
         manet.train(config)
+
+
+def test_two_ranks_draw_and_average_like_one(config, tmp_path):
+    (mine := tmp_path / "mine.py").write_text(
+        f"_base_ = {str(config)!r}\ncustom_hooks = [dict(type='EMAHook')]\n"
+        "sampler = dict(type='SourceSampler', weights=dict(BoLD=1, BoME=2))\n"
+        "train_dataloader = dict(sampler=sampler)\n"
+        "train_cfg = dict(max_epochs=2)\nval_dataloader = None\n"
+    )
+    options = {"train_dataloader.batch_size": 4}
+    alone = manet.train(mine, work_dir=tmp_path / "one", device="cpu", cfg_options=options)
+    arguments = [mine, "--work-dir", tmp_path / "two", "--device", "cpu"]
+    subprocess.run([*TORCHRUN, TOOLS / "train.py", *arguments], check=True)
+    assert_same_step(tmp_path / "two/last.pth", alone)

@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 import numpy as np
 
 from manet.datasets.sample import Sample
+from manet.datasets.transforms.compose import TransformPipeline
 from manet.errors import AbsentError, ManetError
 from manet.recordings.recording import Recording
 from manet.tasks import Task
@@ -28,12 +29,18 @@ class Input(ABC, Generic[Content]):
     Args:
         root, sources: Where the samples come from.
         cache_dir: Where an input that has a cache keeps it.
+        transforms: Configs of further augmentation, for each training view.
     """
 
     root: str | Path = ""
     sources: Sequence[Config] = ()
     cache_dir: str | Path | None = None
+    transforms: Sequence[Config] | None = None
     batch_size: ClassVar[int] = 256  # samples at a time in `predict`
+    has_pixels: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        self.pipeline = TransformPipeline(self.transforms or (), self.has_pixels)
 
     @abstractmethod
     def locate(self, samples: Sequence[Sample]) -> Sequence[Content | ManetError]:
@@ -50,6 +57,8 @@ class Input(ABC, Generic[Content]):
     def item(self, content: Content, rng: np.random.Generator | None) -> dict[str, Any]:
         """A sample's `views`, and the `weights` with which their scores are averaged."""
         views, counts = self.views(content, rng)
+        if rng and self.transforms:
+            views = self.pipeline(views[0], rng)[None]
         return {"views": self.finish(views), "weights": (counts / counts.sum()).astype(np.float32)}
 
     def finish(self, views: np.ndarray) -> np.ndarray:

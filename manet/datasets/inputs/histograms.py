@@ -48,6 +48,7 @@ class HistogramInput(Input[np.ndarray]):
     stride: int = 3
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if min(self.stride, 1 if self.length is None else self.length) < 1 or self.step <= 0:
             raise ManetError("dataset.length and stride must be at least 1, and step above 0.")
         under_root = Path(self.root, self.sequences).expanduser()

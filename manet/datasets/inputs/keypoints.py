@@ -25,6 +25,7 @@ class KeypointInput(Input[Track]):
     batch_size: ClassVar[int] = 4  # Each view becomes 10 MB of heatmaps.
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         self.sampler = build(TRANSFORMS, {"type": "SpreadFrames", **(self.frames or {})})
         self.cropper = build(TRANSFORMS, {"type": "JointCrop", **(self.crop or {})})
 

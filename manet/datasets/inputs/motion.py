@@ -66,6 +66,7 @@ class MotionInput(Input[Window]):
     test_mirror: bool = False
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.length < 8 or (self.window is not None and self.window <= 0):
             raise ManetError("dataset.length must be at least 8, and dataset.window above 0.")
         self.augmenter = construct(JointAugment, self.augment or {})

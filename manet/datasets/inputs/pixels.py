@@ -27,8 +27,10 @@ class PixelInput(Input[Footage]):
     tube: Config | None = None
     cache: bool = True
     batch_size: ClassVar[int] = 1
+    has_pixels: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         self.sampler = build(TRANSFORMS, {"type": "StridedFrames", **(self.frames or {})})
         self.cropper = build(TRANSFORMS, {"type": "CropAndFlip", **(self.crop or {})})
         self.tube_settings = construct(TubeSettings, self.tube or {})

@@ -14,10 +14,10 @@ NOT_BACKBONE = re.compile(r"^(cls_)?head\.|relative_position_index$|attn_mask$")
 
 
 def read_swin_weights(
-    source: str, arch: Any, patch_frames: int, window_frames: int
+    pretrained: str, arch: Any, patch_frames: int, window_frames: int
 ) -> dict[str, Tensor]:
     """A whole backbone's weights; those of an image model are inflated over time."""
-    found = read_weights(_kinetics_url(arch) if source == "kinetics400" else source)
+    found = read_weights(_kinetics_url(arch) if pretrained == "kinetics400" else pretrained)
     weights = {_rename(key): value for key, value in found.items()}
     weights = {key: value for key, value in weights.items() if not NOT_BACKBONE.search(key)}
     if "layers.0.downsample.norm.weight" not in weights:

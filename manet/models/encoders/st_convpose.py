@@ -54,7 +54,7 @@ class STConvPose(JointEncoder):
         self.net: Any = timm.create_model(arch, in_chans=2 * len(channels), num_classes=0)
         self.out_channels = self.net.num_features
         if pretrained:
-            weights = self._own(read_weights(pretrained), part.get("joints", "body"))
+            weights = self._encoder_weights(read_weights(pretrained), part.get("joints", "body"))
             weights = with_input_channels(weights, "conv1.weight", 2 * len(channels))
             load_strictly(self.net, weights, pretrained)
         self.net.to(memory_format=torch.channels_last).requires_grad_(not frozen)
@@ -77,11 +77,11 @@ class STConvPose(JointEncoder):
     def train(self, mode: bool = True) -> Self:
         return super().train(mode and not self.frozen)
 
-    def _own(self, weights: dict[str, Tensor], part: object) -> dict[str, Tensor]:
+    def _encoder_weights(self, weights: dict[str, Tensor], part: object) -> dict[str, Tensor]:
         """From a checkpoint, the encoder of this part, or else that of the whole body."""
         for prefix in (f"backbone.{part}.net.", "backbone.body.net."):
-            if own := {
+            if found := {
                 k.removeprefix(prefix): v for k, v in weights.items() if k.startswith(prefix)
             }:
-                return own
+                return found
         return {key: value for key, value in weights.items() if not key.startswith("fc.")}

@@ -89,8 +89,10 @@ class KNNHead(FittedHead):
         """(B, C) -> (B, classes). A class without examples is FAR."""
         counts = self.classes.bincount(minlength=len(self.task.labels)).tolist()
         columns = [
-            own.topk(min(self.k, own.shape[1]), largest=False).values.mean(dim=1).nan_to_num(FAR)
-            for own in self._to_exemplars(features).split(counts, dim=1)
+            to_class.topk(min(self.k, to_class.shape[1]), largest=False)
+            .values.mean(dim=1)
+            .nan_to_num(FAR)
+            for to_class in self._to_exemplars(features).split(counts, dim=1)
         ]
         return torch.stack(columns, dim=1)
 
@@ -102,9 +104,9 @@ class KNNHead(FittedHead):
         nearest.scatter_reduce_(1, kind.expand_as(distances), distances, "amin")
         found = torch.full((len(features), len(self.task.labels), SHOWN), -1, device=kind.device)
         for label in kinds[0].unique():
-            own = kinds[0] == label
-            order = nearest[:, own].argsort(dim=1)[:, :SHOWN]
-            found[:, label, : order.shape[1]] = kinds[1, own][order]
+            of_class = kinds[0] == label
+            order = nearest[:, of_class].argsort(dim=1)[:, :SHOWN]
+            found[:, label, : order.shape[1]] = kinds[1, of_class][order]
         return found
 
     def _to_exemplars(self, features: Tensor) -> Tensor:
@@ -131,8 +133,8 @@ class KNNHead(FittedHead):
             for fold in folds.unique() if folds.any() else ():
                 self._learn(coded.where(folds != fold), others)
                 held = coded.where((folds == fold) & (coded.classes != self.task.background))
-                own = self.distances(held.features).gather(1, held.classes[:, None])
-                found.append(own[own < FAR])
+                to_own_class = self.distances(held.features).gather(1, held.classes[:, None])
+                found.append(to_own_class[to_own_class < FAR])
             if sum(map(len, found)):
                 return torch.cat(found)
         raise ManetError(

@@ -26,14 +26,17 @@ class PoseRecognizer(Recognizer):
     """
 
     def __init__(
-        self, parts: Mapping[str, str | Sequence[str]] | None = None, **model: Any
+        self,
+        parts: Mapping[str, str | Sequence[str]] | None = None,
+        precision: str = "fp32",
+        data_preprocessor: Config | None = None,
+        **model: Any,
     ) -> None:
         self.parts = dict(parts or {})
         if unknown := self.parts.keys() - model.get("tasks", {}).keys():
             raise ManetError(f"model.parts.{min(unknown)} names no task.")
-        super().__init__(
-            **{"precision": "fp32", "data_preprocessor": {"type": "PlainPreprocessor"}, **model}
-        )
+        preprocessor = {"type": "PlainPreprocessor", **(data_preprocessor or {})}
+        super().__init__(precision=precision, data_preprocessor=preprocessor, **model)
 
     def build_backbone(self, config: Config) -> nn.Module:
         parts = {self._key(name): self.parts.get(name, "body") for name in self.tasks}
