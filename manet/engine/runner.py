@@ -66,11 +66,20 @@ class ManetRunner(Runner):
         return built
 
     def _maybe_compile(self, target: str) -> None:
-        """Only the networks. mmengine's whole step would have the loss's checks and the log too."""
-        if options := self.cfg.get("compile"):
-            options = {} if options is True else options
-            self.recognizer.features = torch.compile(self.recognizer.features, **options)
-            self.logger.info("The model is compiled, so its first steps take longer.")
+        """Compile the networks for training, with a graph for each shape.
+
+        Dynamic shapes, or a limit that is reached, would make the kernels depend on the order in
+        which shapes came. A resumed run would then end with other bits.
+        """
+        if not (options := self.cfg.get("compile")):
+            return
+        model, eager = self.recognizer, self.recognizer.features
+        compiled = torch.compile(
+            eager, **{"dynamic": False, **({} if options is True else options)}
+        )
+        torch._dynamo.config.cache_size_limit = torch._dynamo.config.accumulated_cache_size_limit
+        model.features = lambda inputs: (compiled if model.training else eager)(inputs)
+        self.logger.info("The model is compiled, so its first steps take longer.")
 
     def scale_lr(self, optim_wrapper: Any, auto_scale_lr: Any = None) -> None:
         """Unlike mmengine's, this counts accumulated batches."""

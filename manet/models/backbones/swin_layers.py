@@ -76,6 +76,13 @@ class WindowAttention(nn.Module):
         self.proj = _linear(dim, dim)
 
     def forward(self, x: Tensor, norm: Layer) -> Tensor:
+        # Compiling would unroll the loops over windows and chunks, which takes many minutes.
+        attend = (
+            torch.compiler.disable(self._attend) if torch.compiler.is_compiling() else self._attend
+        )
+        return attend(x, norm)
+
+    def _attend(self, x: Tensor, norm: Layer) -> Tensor:
         batch, frames, height, width, dim = x.shape
         padded, groups = window_layout(x.shape[:4], self.window, self.shifted, x.device)
         # Padding is attended to, not masked, because the published weights were trained so.
@@ -117,7 +124,8 @@ class SwinBlock(nn.Module):
             return x + branch(x)
         keep = 1 - self.drop_path
         kept = x.new_empty(len(x)).bernoulli_(keep)
-        if not x.is_cpu:  # Reading the mask would stall a GPU.
+        # Reading the mask would stall a GPU, and give a compiler new shapes at each step.
+        if not x.is_cpu or torch.compiler.is_compiling():
             return x.addcmul(branch(x), kept.view(-1, 1, 1, 1, 1) / keep)
         # The CPU does not compute what would be multiplied by zero.
         if kept.all():
