@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from manet.errors import ManetError, construct, did_you_mean
-from manet.io.tables import plain
+from manet.io.rows import plain
 
 KINDS = ("multi_label", "single_label", "regression")
 BACKGROUND = "background"  # The label that means "none of the others".

@@ -3,8 +3,10 @@ from pathlib import Path
 
 import pytest
 import torch
+from helpers import SCRIPT, acting, write_coding, write_poses
 from hypothesis import settings
 
+import manet
 from manet.synthetic.films import generate
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
@@ -48,3 +50,12 @@ def synthetic(tmp_path_factory):
 def films(tmp_path_factory):
     generate(root := tmp_path_factory.mktemp("films") / "data", clips=20)
     return root
+
+
+@pytest.fixture(scope="session")
+def taught(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("taught")
+    write_poses(folder / "lesson.npy", acting(SCRIPT, 26, 10))
+    return manet.teach(
+        write_coding(folder / "c.csv", "lesson", SCRIPT), out=folder / "m.pth", fps=10
+    )

@@ -1,5 +1,6 @@
 """Small models, and small files with known contents."""
 
+import json
 import pickle
 
 import av
@@ -12,12 +13,14 @@ from manet.datasets.inputs import footage
 from manet.pose.skeleton import JOINTS
 from manet.pose.track import Track
 from manet.recordings.finding import RecordingFiles
-from manet.recordings.opening import open_recording
+from manet.recordings.opening import PoseOptions, open_recording
 from manet.registry import MODELS
 from manet.tasks import Task
 
 NARROW = dict(embed_dims=16, depths=[2, 2, 2, 2], num_heads=[1, 2, 2, 4])
 MOOD = {"mood": Task("mood", "multi_label", ["Happy", "Sad"])}
+UP, OUT = "<script>alert(1)</script>", "=1+1"
+SCRIPT = [(UP, 2, 4), (OUT, 6, 8), (UP, 10, 12), (OUT, 14, 16), (UP, 18, 20), (OUT, 22, 24)]
 
 
 def write_video(path, frames, codec="libx264", rate=25):
@@ -63,14 +66,56 @@ def standing(frames=1):
     return np.tile(pose, (frames, 1, 1))
 
 
+def write_people(path, people):
+    """Each id's (frames, 18, 3) joints. Frames without any are left out."""
+    rows = [
+        [frame, person, *pose.ravel()]
+        for person, joints in people.items()
+        for frame, pose in enumerate(joints)
+        if pose.any()
+    ]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    np.save(path, np.array(rows))
+    return path
+
+
+def write_openpose(folder, joints, first=0):
+    folder.mkdir(parents=True, exist_ok=True)
+    for frame, pose in enumerate(joints, first):
+        people = [{"pose_keypoints_2d": pose.ravel().tolist()}]
+        (folder / f"v_{frame:012}_keypoints.json").write_text(json.dumps({"people": people}))
+    return folder
+
+
+def blank_video(path, frames, rate=10, size=(160, 128), level=120):
+    """By default a quarter of the picture that `standing` stands in."""
+    write_video(path, np.full((frames, size[1], size[0], 3), level, np.uint8), rate=rate)
+    return path
+
+
 def write_poses(path, joints):
     path.parent.mkdir(parents=True, exist_ok=True)
     count = len(joints)
     np.save(path, np.c_[np.arange(count), np.zeros(count), joints.reshape(count, -1)])
+    return path
+
+
+def acting(script, seconds, fps, seed=0):
+    joints = standing(seconds * fps)
+    for label, start, end in script:
+        place = (350, 130) if label == UP else (430, 200)
+        joints[start * fps : end * fps, 7, :2] = place
+    return joints + np.random.default_rng(seed).normal(0, 1, joints.shape) * (1, 1, 0)
+
+
+def write_coding(path, name, script):
+    rows = "".join(f"{name},{start},{end},{label}\n" for label, start, end in script)
+    path.write_text(f"recording,start,end,label\n{rows}")
+    return path
 
 
 def opened(joints, video=None, fps=None):
-    return open_recording(RecordingFiles(joints.stem, video, joints), fps)
+    return open_recording(RecordingFiles(joints.stem, video, joints), PoseOptions(fps))
 
 
 def timed_track(recording, person):

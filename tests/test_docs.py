@@ -96,9 +96,10 @@ def desk(films, tmp_path, monkeypatch):
         Path(link).symlink_to(films)
     for video in ("videos/talk.mp4", "film.mp4"):
         write_video(Path(video), np.zeros((80, 200, 200, 3), np.uint8), rate=10)
+    write_video(Path("videos/more.mp4"), np.zeros((90, 200, 200, 3), np.uint8), rate=10)
     coded = "".join(f"talk,{t},{t + 1},{('down', 'up')[t % 2]}\n" for t in range(8))
     Path("coding.csv").write_text(f"recording,start,end,label\n{coded}")
-    write_eaf(Path("second_coder.eaf"), read_coding(Path("coding.csv")), Path("videos/talk.mp4"))
+    write_eaf(Path("second_coder.eaf"), read_coding(Path("coding.csv")), Path("videos/more.mp4"))
     write_recordings(Path("DIR"), load_config("body_language/stage1"))
 
 

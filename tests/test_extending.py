@@ -64,7 +64,7 @@ def test_own_labels_of_every_kind(page):
     for name in ("anna/1", "anna/2", "ben/1"):
         write_video(page / f"videos/{name}.mp4", np.full((8, 32, 32, 3), len(name), np.uint8))
     shutil.copy(page / "annotations/train.csv", page / "annotations/val.csv")
-    last = trained(page / "my_study.py", page, SMALL_SWIN)
+    last = trained(page / "my_study.py", page, SMALL_SWIN | {"allow_overlap": True})
     metrics = manet.test(page / "run/config.py", last)
     assert list(metrics) == ["mood/mAP", "mood/mAR", "posture/top1", "rating/mR2"]
     energy = np.loadtxt(page / "run/scores.csv", delimiter=",", skiprows=1, usecols=-1)

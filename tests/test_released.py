@@ -90,8 +90,17 @@ def test_results_are_scored_as_new_ones_are(stored, tmp_path):
     coding = pd.read_csv("data/intervals.csv").query("recording == 's09_00'")
     coding.to_csv(labels := tmp_path / "coding.csv", index=False)
     manet.predict("taught.pth", "poses", out=tmp_path / "out")
-    now, then = (manet.score(out, labels=labels, fps=30) for out in (tmp_path / "out", "by_taught"))
+    options = dict(labels=labels, fps=30, include_taught=True)
+    now, then = (manet.score(out, **options) for out in (tmp_path / "out", "by_taught"))
     assert now == then and now["upper/kappa"] > 50
+
+
+def test_a_folder_of_results_takes_further_recordings(stored, tmp_path):
+    shutil.copytree("by_taught", out := tmp_path / "out")
+    manet.predict("taught.pth", "data/joints/s01_00.npy", out=out, fps=30)
+    now, then = (pd.read_csv(folder / "bouts.csv") for folder in (out, stored / "by_taught"))
+    pd.testing.assert_frame_equal(now[: len(then)], then)
+    assert set(now.recording[len(then) :]) == {"s01_00"}
 
 
 @pytest.mark.parametrize("run", ["clips", "stage2"])

@@ -6,4 +6,4 @@ visualizer = dict(type="Visualizer", vis_backends=[dict(type="LocalVisBackend")]
 
 # Without a seed, a random one is drawn and recorded.
 randomness = dict(seed=None)
-env_cfg = dict(mp_cfg=dict(mp_start_method="fork", opencv_num_threads=0))
+env_cfg = dict(mp_cfg=dict(opencv_num_threads=0))

@@ -13,12 +13,13 @@ from scipy.ndimage import median_filter
 from manet.datasets.readers.bome import ELEMENTS
 from manet.errors import ManetError
 from manet.inference.pose_maker import PoseMaker
-from manet.io.files import atomic, write_csv, write_text
-from manet.io.guard import replacing
+from manet.io.files import write_csv, write_text
+from manet.io.guard import replacing, require_replaceable
 from manet.pose.normalise import torso_length
 from manet.pose.repair import repair
 from manet.pose.track import Track, write_tracks
 from manet.recordings.finding import RecordingFiles, find_recordings, for_each_recording
+from manet.recordings.opening import PoseOptions
 from manet.recordings.recording import Recording
 from manet.video.codec import decode, h264_writer
 from manet.video.shots import segments, signature
@@ -30,7 +31,7 @@ CONFIG = """# Trains on annotations/coding.csv: levels from 0 to 4, and empty wh
 _base_ = "manet::bome/vswin.py"
 
 sheet = dict(type="OwnTable", train="coding.csv", val="coding.csv", levels=True, by_split=True)
-dataset = dict(root={root!r}, sources=[sheet])
+dataset = dict(root="{{fileDirname}}", sources=[sheet])
 """
 
 
@@ -53,6 +54,8 @@ def clips(
     poses: str | Path | None = None,
     fps: float | None = None,
     layout: str | None = None,
+    size: str | None = None,
+    orientation: str = "upright",
     estimator: Sequence[str] = ("balanced",),
     device: str = "cpu",
     cache_dir: str | Path | None = None,
@@ -66,20 +69,22 @@ def clips(
     sheet, config = out / "annotations/coding.csv", out / "config.py"
     if taken := [path for path in (sheet, config) if path.exists()]:
         raise ManetError(f"{taken[0]} exists, and may hold your work. Choose another --out.")
-    maker = PoseMaker(out / "poses", fps, layout, estimator, device, cache_dir)
+    maker = PoseMaker(
+        out / "poses", PoseOptions(fps, layout, size, orientation), estimator, device, cache_dir
+    )
 
     def cut(files: RecordingFiles) -> list[_Row]:
         return list(_cut(maker.recording(files), out))
 
-    found, failures = for_each_recording(find_recordings(inputs, poses), cut)
+    found, failures = for_each_recording(find_recordings(inputs, poses, out), cut)
     if not (rows := list(chain(*found.values()))):
         raise ManetError("Nobody moves for a second in these videos, so there is nothing to code.")
     # The last fifth is for validation: whole videos where there are five, else whole clips.
     units = [row.group if len(found) >= 5 else row.video for row in rows]
     distinct = list(dict.fromkeys(units))
     val = set(distinct[len(distinct) - round(len(distinct) / 5) :])
-    text = CONFIG.format(root=str(out.absolute()))
-    write_text(config, text if val else text + "val_dataloader = None\n")
+    require_replaceable([sheet, config])  # Somebody may have put one there meanwhile.
+    write_text(config, CONFIG if val else CONFIG + "val_dataloader = None\n")
     blank = [""] * len(ELEMENTS)
     lines = [
         (*row, "val" if unit in val else "train", *blank)
@@ -113,10 +118,9 @@ def _cut(recording: Recording, out: Path) -> Iterator[_Row]:
                 _, name, moving = kept[number]
                 scale = (playback.pixel_aspect, 1, 1)
                 shifted = {i: Track(t.frames - number, t.joints * scale) for i, t in moving.items()}
-                path = clip.enter_context(replacing(out / "videos" / f"{name}.mp4"))
+                scratch = clip.enter_context(replacing(out / "videos" / f"{name}.mp4"))
                 with replacing(out / "joints" / f"{name}.npy") as joints:
                     write_tracks(joints, shifted)
-                scratch = clip.enter_context(atomic(path))
                 times = playback.times[number:] - playback.times[number]
                 write = clip.enter_context(
                     h264_writer(

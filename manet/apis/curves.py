@@ -10,7 +10,7 @@ from manet.datasets.sample import label_matrix
 from manet.errors import ManetError, did_you_mean
 from manet.evaluation.join import join
 from manet.evaluation.run_folders import find_scores, run_names
-from manet.io.tables import plain
+from manet.io.rows import plain
 from manet.visualization.plots import Curve, precision_recall
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from manet.inference.pose_maker import PoseMaker
 from manet.recordings.finding import find_recordings, for_each_recording
+from manet.recordings.opening import PoseOptions
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,8 @@ def poses(
     out: str | Path,
     fps: float | None = None,
     layout: str | None = None,
+    size: str | None = None,
+    orientation: str = "upright",
     estimator: Sequence[str] = ("balanced",),
     device: str = "cpu",
     cache_dir: str | Path | None = None,
@@ -29,11 +32,17 @@ def poses(
         inputs: Videos, other tools' pose output, or folders of those.
         fps: How often a video is looked at, or the frame rate of imported poses.
         layout: The order of imported joints, where it is not evident.
+        size: Like '1280x720': the picture that imported joints were found in, if that is not the
+            video's, or if they are fractions of it and there is no video.
+        orientation: 'y-up' for imported joints whose y axis points up, and 'any' for people who
+            really are upside down or on their side.
         estimator: 'lightweight', 'balanced', 'performance', or a detector's and a pose model's
             ONNX files. Named models are downloaded to `cache_dir`.
 
     Returns:
         By recording, the path of its `joints`, or among the `failures` what went wrong.
     """
-    maker = PoseMaker(Path(out), fps, layout, estimator, device, cache_dir)
-    return Poses(*for_each_recording(find_recordings(inputs), maker.make))
+    maker = PoseMaker(
+        Path(out), PoseOptions(fps, layout, size, orientation), estimator, device, cache_dir
+    )
+    return Poses(*for_each_recording(find_recordings(inputs, out=Path(out)), maker.make))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from manet.coding.selection import Selection
 from manet.errors import ManetError
 from manet.evaluation.agreement import agreement, timeline_of
 from manet.evaluation.join import join
@@ -19,6 +20,9 @@ def score(
     out: str | Path | None = None,
     fps: float | None = None,
     tiers: Sequence[str] = (),
+    recording: str | None = None,
+    coder: str | None = None,
+    include_taught: bool = False,
 ) -> dict[str, float]:
     """Print the metrics with their intervals, and return them by name.
 
@@ -29,14 +33,16 @@ def score(
             `predict`, a coder's complete coding.
         out: A new folder, for the files that a test would write.
         fps: The frame rate of a coding in frames.
-        tiers: The ELAN tiers that hold the coding.
+        tiers, recording, coder: As for `teach`.
+        include_taught: Also score the recordings and examples that the model was taught from.
     """
     if out is not None and any(Path(out, name).exists() for name in (SCORES, LABELS, "output.csv")):
         raise ManetError(f"{out} holds results already. Choose another --out, or remove them.")
     if len(scores) == 1 and (timeline := timeline_of(Path(scores[0]))):
         if labels is None:
             raise ManetError("Name the human coding to score these bouts against with --labels.")
-        paths, found = [timeline], agreement(timeline, Path(labels), fps, tiers)
+        selection = Selection(tiers, recording, coder)
+        paths, found = [timeline], agreement(timeline, Path(labels), fps, selection, include_taught)
     else:
         members = join(paths := find_scores(*scores), labels)
         mean = {n: np.mean([m.scores[n] for m in members], axis=0) for n in members[0].tasks}

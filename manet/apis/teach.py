@@ -41,23 +41,39 @@ def teach(
     poses: str | Path | None = None,
     fps: float | None = None,
     layout: str | None = None,
+    size: str | None = None,
+    orientation: str = "upright",
     tiers: Sequence[str] = (),
+    recording: str | None = None,
+    coder: str | None = None,
     complete: bool = False,
 ) -> Taught:
     """Learn the coded classes, print how well each is recognised, and save the model.
 
     Args:
-        coding: A table, an ELAN file, a BORIS export, or a folder of those.
+        coding: A table, a file of ELAN, BORIS or Datavyu, or a folder of those.
         out: The checkpoint to write. Only a taught model is replaced.
         poses: The recordings' joints, or their folder. By default they lie beside the coding.
-        fps: The frame rate of joints that do not state it.
-        layout: The order of another tool's joints, where it is not evident.
-        tiers: The ELAN tiers that hold the coding.
+        fps, layout, size, orientation: As for `poses`.
+        tiers: The ELAN tiers, or Datavyu's columns, that hold the coding.
+        recording: The recording, where a coding names none. Or part of the name of the one to
+            use, where it has several.
+        coder: Part of the name of the coder, observation, sheet or file to use, where several
+            cover the same time.
         complete: Whatever is not coded is background.
     """
     coding, out = Path(coding), Path(out)
     _require_replaceable(out)
-    reader = Intervals(fps=fps, layout=layout, tiers=tiers, complete=complete)
+    reader = Intervals(
+        fps=fps,
+        layout=layout,
+        size=size,
+        orientation=orientation,
+        tiers=tiers,
+        recording=recording,
+        coder=coder,
+        complete=complete,
+    )
     people = _coded_people(
         reader, coding, Path(poses or (coding if coding.is_dir() else coding.parent))
     )
@@ -91,13 +107,13 @@ def _require_replaceable(out: Path) -> None:
 
 
 def _coded_people(reader: Intervals, path: Path, poses: Path) -> list[Person]:
-    coding = read_coding(path, reader.tiers)
-    files = {found.name: found for found in find_recordings([poses]) if found.poses}
+    coding = read_coding(path, reader.selection)
+    files = {found.name: found for found in find_recordings([poses], quiet=True) if found.poses}
     if poses.is_file() and len(names := {Path(row.recording).name for row in coding}) == 1:
         files = {name: found._replace(name=name) for name in names for found in files.values()}
     absent = (
         f"{poses} has no poses for {{}}. Make them with `manet poses`, and name their folder with "
-        "--poses."
+        "--poses. If the coding is of another recording, name that with --recording."
     )
     return list(reader.people(path, by_recording(coding, files, absent), files, "train"))
 

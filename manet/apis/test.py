@@ -11,8 +11,9 @@ from manet.engine.config import PathLike, load_config
 from manet.engine.launch import from_rank_0, launched
 from manet.engine.validation import TaskMetrics
 from manet.errors import ManetError
-from manet.evaluation.run_folders import SCORES, origin_of
-from manet.io.guard import digest
+from manet.evaluation.run_folders import RESULTS, SCORES, origin_of
+from manet.io.files import relative_place
+from manet.io.guard import digest, require_replaceable
 
 
 def test(
@@ -39,10 +40,16 @@ def test(
     stored = Checkpoint.read(checkpoint)
     folder = Path(work_dir or stored.path.parent / ("test" if split == "test" else ""))
     require_same_inputs(stored, cfg.dataset, cfg_options or {})
-    if (other := origin_of(folder / SCORES).get("split", split)) != split:
+    earlier = origin_of(folder / SCORES)
+    if (other := earlier.get("split", split)) != split:
         raise ManetError(f"{folder} holds the scores of {other}. Choose another --work-dir.")
+    # Results from before the guard listed them cannot be told from corrected ones, so all are kept.
+    set_aside = "checkpoint" in earlier and "sha256" not in earlier
+    if not set_aside:
+        require_replaceable((folder / name for name in RESULTS), "--work-dir")
     origin = {key: stored.progress[key] for key in ("epoch", "seed")} | {"split": split}
     origin |= {"checkpoint": str(stored.path.absolute()), "sha256": digest(stored.path)}
+    origin["checkpoint_relative"] = relative_place(stored.path, folder)
     cfg.merge_from_dict({"work_dir": str(folder), "randomness.seed": stored.progress["seed"]})
     with launched(cfg, launcher, device) as place:
         parts = build_parts(cfg, [split], stored)
@@ -58,5 +65,5 @@ def test(
         metrics = runner.test()
         if predictions := task_metrics.predictions:  # on rank 0
             metrics = predictions.metrics | metrics
-            runner.logger.info(predictions.write(folder, metrics, origin))
+            runner.logger.info(predictions.write(folder, metrics, origin, set_aside))
         return from_rank_0(metrics)

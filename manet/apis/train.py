@@ -23,7 +23,7 @@ from manet.engine.stopping import StopHook
 from manet.engine.validation import TaskMetrics
 from manet.engine.work_dir import LAST, claimed, record_config, run_to_resume
 from manet.errors import ManetError
-from manet.evaluation.run_folders import SCORES, has_changed, origin_of
+from manet.evaluation.run_folders import SCORES, checkpoint_of, origin_of
 
 
 def train(
@@ -93,8 +93,7 @@ def train(
 def _tested_in(results: Path | None) -> Checkpoint | None:
     """The first stage whose test left these results, so that one file can hold both stages."""
     origin = origin_of(results / SCORES) if results else {}
-    path = Path(origin.get("checkpoint", ""))
-    if not path.is_file() or has_changed(path, origin):
+    if not (results and (path := checkpoint_of(results, origin))):
         return None
     checkpoint = Checkpoint.read(path)
     if any(checkpoint.progress[key] != origin[key] for key in ("epoch", "seed")):

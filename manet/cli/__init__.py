@@ -1,5 +1,6 @@
 """The `manet` command: arguments and messages only."""
 
+import io
 import sys
 from collections.abc import Sequence
 
@@ -8,6 +9,9 @@ from manet.cli.arguments import build_parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # On Windows, a pipe cannot hold every label.
+            stream.reconfigure(errors="backslashreplace")
     arguments = vars(build_parser().parse_args(argv))
     # A function that takes any number of paths takes them, and what precedes them, by position.
     first = [arguments.pop(key) for key in ("config", "model") if key in arguments]

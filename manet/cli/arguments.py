@@ -26,23 +26,33 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "run_b": dict(metavar="RUN_B", help="the same, for the side that may be better"),
     "model": dict(help="a checkpoint or a taught model"),
     "inputs": dict(nargs="+", metavar="INPUT", help="a video, pose output, or a folder of them"),
-    "coding": dict(help="intervals in a CSV, an ELAN file or a BORIS export, or a folder of them"),
+    "coding": dict(help="a table, a file of ELAN, BORIS or Datavyu, or a folder of them"),
     "--poses": dict(metavar="PATH", help="joints or another tool's output, or a folder of them"),
     "--fps": dict(
         type=float,
         metavar="N",
-        help="the rate of frames that come without a video; "
-        "for a video, how often to estimate poses (default: 15)",
+        help="the rate of imported poses, or of a coding's frames; "
+        "for a video alone, how often to estimate poses (default: 15)",
     ),
     "--layout": dict(
-        choices=("coco", "openpose18", "body25", "body25b"), help="the order of imported joints"
+        choices=("coco", "openpose18", "body25", "body25b", "mediapipe"),
+        help="the order of imported joints",
     ),
+    "--size": dict(metavar="WxH", help="the picture that imported joints were found in"),
+    "--orientation": dict(
+        choices=("upright", "y-up", "any"), help="of imported joints (default: upright)"
+    ),
+    "--recording": dict(metavar="NAME", help="for a coding that names no video, or several"),
+    "--coder": dict(metavar="NAME", help="whose coding to use, where there are several"),
+    "--include-taught": dict(action="store_true", help="also score what the model was taught from"),
     "--estimator": dict(
         nargs="+",
         metavar="MODEL",
         help="lightweight, balanced (default), performance, or DETECTOR.onnx POSE.onnx",
     ),
-    "--tiers": dict(nargs="+", metavar="NAME", help="the ELAN tiers that hold the coding"),
+    "--tiers": dict(
+        nargs="+", metavar="NAME", help="the ELAN tiers or Datavyu columns that hold the coding"
+    ),
     "--complete": dict(action="store_true", help="whatever is not coded is background"),
     "--person": dict(help="only this id or name"),
     "--video": dict(action="store_true", help="also write each video with skeletons and labels"),
@@ -74,7 +84,9 @@ OPTIONS: dict[str, dict[str, Any]] = {
 }
 DATA = ("--data-root", "--cache-dir", "--cfg-options")
 RUN = ("--work-dir", "--device")
-POSES = ("--fps", "--layout", "--estimator", "--device", "--cache-dir")
+IMPORT = ("--fps", "--layout", "--size", "--orientation")
+CODING = ("--tiers", "--recording", "--coder")
+POSES = (*IMPORT, "--estimator", "--device", "--cache-dir")
 BOUTS = ("--window", "--smooth", "--shortest", "--peak", "--threshold")
 COMMANDS = {
     "demo": (
@@ -90,7 +102,7 @@ COMMANDS = {
     "cache": ("cut person tubes and download weights ahead of a run", ("config", *DATA)),
     "score": (
         "metrics with intervals; several runs are ensembled",
-        ("runs", "--labels", "--out", "--fps", "--tiers"),
+        ("runs", "--labels", "--out", "--fps", *CODING, "--include-taught"),
     ),
     "compare": ("is the difference between two runs real?", ("run_a", "run_b", "--labels")),
     "curves": ("draw precision against recall", ("runs", "--labels", "--classes", "--out")),
@@ -101,7 +113,7 @@ COMMANDS = {
     "poses": ("from a video or another tool's output to tracked joints", ("inputs", *POSES)),
     "teach": (
         "learn body language from a few coded examples",
-        ("coding", "--poses", "--fps", "--layout", "--tiers", "--complete"),
+        ("coding", "--poses", *IMPORT, *CODING, "--complete"),
     ),
     "predict": (
         "who did what when, with a report",

@@ -1,7 +1,6 @@
 """ELAN's annotation files, in format 3.0."""
 
 import mimetypes
-import os
 import re
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
@@ -11,45 +10,50 @@ from urllib.parse import unquote
 from xml.etree import ElementTree as Xml
 
 from manet.coding.interval import Coding, Interval
-from manet.errors import ManetError, first_few
-from manet.io.files import write_text
+from manet.coding.selection import Selection
+from manet.errors import ManetError
+from manet.io.files import link_to, write_text
 from manet.limits import require_table_size
-from manet.recordings.finding import recording_name
+from manet.recordings.names import recording_name
 
 OURS = "manet "  # A tier's type is this and its part.
 NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def read_eaf(path: Path, tiers: Sequence[str] = ()) -> list[Interval]:
-    """The annotations of the named tiers. Without names, it must be plain which hold gestures."""
+def read_eaf(path: Path, recording: str, selection: Selection) -> list[Interval]:
+    """The annotations of the selected tiers. `recording` stands in where no video is linked."""
     try:
         require_table_size(path)
         root = Xml.parse(path).getroot()
     except (Xml.ParseError, OSError) as error:
         raise ManetError(f"{path} is not a readable ELAN file: {error}.") from error
-    media = sorted(
-        root.iter("MEDIA_DESCRIPTOR"), key=lambda m: "video" not in m.get("MIME_TYPE", "")
-    )
-    video = media[0].attrib if media and "audio" not in media[0].get("MIME_TYPE", "") else {}
-    url = video.get("MEDIA_URL", "")  # ELAN and manet write it plainly, and other tools encode it.
-    url = url if root.get("AUTHOR") == "manet" and path.stem in url else unquote(url)
-    name = recording_name(url.removeprefix("file://")) if url else path.stem
+    # ELAN and manet write an address plainly, and other tools encode it.
+    decode = str if root.get("AUTHOR") == "manet" else unquote
+    offsets = {
+        decode(media.get("MEDIA_URL", "")).removeprefix("file://"): int(media.get("TIME_ORIGIN", 0))
+        for media in root.iter("MEDIA_DESCRIPTOR")
+        if "audio" not in media.get("MIME_TYPE", "") and media.get("MEDIA_URL")
+    }
+    video = selection.of_videos(path, [*offsets]) if offsets else recording
     slots = {slot.get("TIME_SLOT_ID"): slot.get("TIME_VALUE") for slot in root.iter("TIME_SLOT")}
     annotations = {
-        element.get("ANNOTATION_ID"): element for element in root.iterfind("TIER/ANNOTATION/*")
+        found.get("ANNOTATION_ID"): found for found in root.iterfind("TIER/ANNOTATION/*")
     }
     coding = []
-    for tier in _chosen(path, [t for t in root.iter("TIER") if t.find("*") is not None], tiers):
+    for tier in _chosen(path, root, selection):
         for annotation in tier.iterfind("ANNOTATION/*"):
             origin = f"{path}, tier {tier.get('TIER_ID')}, {annotation.get('ANNOTATION_ID')}"
             timed = _timed(annotation, annotations)
             times = [slots.get(timed.get(f"TIME_SLOT_REF{i}")) or "" for i in (1, 2)]
             if not all(time.isdigit() for time in times):
                 raise ManetError(f"{origin} is not aligned to a time of its own.")
-            start, end = ((int(time) + int(video.get("TIME_ORIGIN", 0))) / 1000 for time in times)
+            start, end = ((int(time) + offsets.get(video, 0)) / 1000 for time in times)
             if label := annotation.findtext("ANNOTATION_VALUE", "").strip():
-                person = tier.get("PARTICIPANT", "")
-                coding.append(Interval(name, person, label, start, end, _part(tier), origin=origin))
+                who = recording_name(video), tier.get("PARTICIPANT", "")
+                coder = tier.get("ANNOTATOR", "")
+                coding.append(
+                    Interval(*who, label, start, end, _part(tier), coder=coder, origin=origin)
+                )
     return coding
 
 
@@ -66,25 +70,27 @@ def _timed(annotation: Xml.Element, by_id: Mapping[str | None, Xml.Element]) -> 
 def _part(tier: Xml.Element) -> str:
     if (kind := tier.get("LINGUISTIC_TYPE_REF", "")).startswith(OURS):
         return kind.removeprefix(OURS)
-    found = re.search("(?<![a-z])(upper|lower)", tier.get("TIER_ID", "").lower())
+    return part_named(tier.get("TIER_ID", ""))
+
+
+def part_named(tier: str) -> str:
+    found = re.search("(?<![a-z])(upper|lower)", tier.lower())
     return found[0] if found else ""
 
 
-def _chosen(path: Path, tiers: list[Xml.Element], names: Sequence[str]) -> list[Xml.Element]:
-    ids = [tier.get("TIER_ID", "") for tier in tiers]
-    timed = [tier for tier in tiers if tier.find("*/REF_ANNOTATION") is None]
-    chosen = (
-        [tier for tier, name in zip(tiers, ids, strict=True) if name in names] if names else timed
-    )
-    # Tiers of speech, or of a second coder, would become classes. A dependent one may hold them.
-    evident = len(tiers) <= 1 or all(bool(_part(tier)) == (tier in timed) for tier in tiers)
-    if (tiers and not chosen) or not (names or evident):
-        raise ManetError(
-            f"{path} has the tiers {first_few(ids, 10)}. Name those to use with --tiers."
-        )
-    if absent := [name for name in names if name not in ids]:
-        print(f"{path} has no annotations on a tier {first_few(absent)}.")
-    return chosen
+def evident_tiers(tiers: Sequence[str]) -> Sequence[str]:
+    """Tiers of speech, or of a second coder, would become classes. So only a lone tier is taken
+    unasked, or tiers that are all named for parts of the body.
+    """
+    return tiers if len(tiers) == 1 or all(map(part_named, tiers)) else []
+
+
+def _chosen(path: Path, root: Xml.Element, selection: Selection) -> list[Xml.Element]:
+    tiers = {t.get("TIER_ID", ""): t for t in root.iter("TIER") if t.find("*") is not None}
+    timed = [name for name, tier in tiers.items() if tier.find("*/REF_ANNOTATION") is None]
+    # A dependent tier may be the one that holds the classes.
+    is_evident = len(tiers) == 1 or all(bool(_part(t)) == (n in timed) for n, t in tiers.items())
+    return [tiers[name] for name in selection.of_tiers(path, [*tiers], timed if is_evident else [])]
 
 
 def write_eaf(path: Path, coding: Coding, video: Path | None) -> None:
@@ -100,7 +106,7 @@ def write_eaf(path: Path, coding: Coding, video: Path | None) -> None:
             header,
             "MEDIA_DESCRIPTOR",
             MEDIA_URL=unquote(video.absolute().as_uri()),
-            RELATIVE_MEDIA_URL=f"./{Path(os.path.relpath(video, path.parent)).as_posix()}",
+            RELATIVE_MEDIA_URL=link_to(video, path.parent),
             MIME_TYPE=mimetypes.guess_type(video)[0] or "video/*",
         )
     Xml.SubElement(header, "PROPERTY", NAME="lastUsedAnnotationId").text = str(len(coding))

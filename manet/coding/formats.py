@@ -1,60 +1,121 @@
 """Reading a coding in any format, and writing one as a table."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from manet.coding.boris import read_boris_export
+from manet.coding.boris import read_boris_export, read_boris_project
 from manet.coding.elan import read_eaf
 from manet.coding.interval import Coding, Interval
-from manet.io.files import write_csv
-from manet.io.tables import Row, has_column, is_number, read_table, spelt_alike
-from manet.recordings.finding import recording_name
-from manet.recordings.stored_poses import NAMES
+from manet.coding.selection import Selection
+from manet.coding.tier_tables import DATAVYU_HEADER, is_elan_text, read_datavyu, read_elan_text
+from manet.errors import ManetError, first_few
+from manet.io.guard import is_ours
+from manet.io.rows import Row, is_number, spelt_alike
+from manet.io.tables import TABLE_SUFFIXES, Sheet, read_sheets
+from manet.pose.detections import is_pose_output
+from manet.recordings.finding import OUR_FILES, is_our_folder
+from manet.recordings.names import is_video_name, recording_name
 
-SUFFIXES = (".csv", ".tsv", ".eaf")
+LABEL = "label|behaviou?r"
+RECORDING = ("recording", "video", "file")
+CODER = ("coder", "rater", "observer", "annotator")
+EVERYTHING = Selection()
 
 
-def read_coding(
-    path: Path, tiers: Sequence[str] = (), subject_column: str = "subject"
-) -> list[Interval]:
-    """The intervals in a table, a BORIS export or an ELAN file, or in a folder of those."""
-    if path.is_dir():
-        files = [file for file in sorted(path.glob("[!.]*")) if _is_coding(file)]
-        coding = [i for file in files for i in read_coding(file, tiers, subject_column)]
-    elif path.suffix.lower() == ".eaf":
-        coding = read_eaf(path, tiers)
-    elif has_column(path, "Behavior"):
-        coding = read_boris_export(path)
-    else:
-        rows = read_table(path, ("recording", "label"), may_be_empty=True)
-        coding = list(map(_interval, rows, spelt_alike(rows, subject_column)))
+class NoCodingError(ManetError):
+    """A file is no coding at all, as opposed to a faulty one."""
+
+
+def read_coding(path: Path, selection: Selection = EVERYTHING) -> list[Interval]:
+    """The intervals in a file of a table, ELAN, BORIS or Datavyu, or in a folder of those."""
+    coding, unused = [], []
+    for file in _files_in(path) if path.is_dir() else [path]:
+        name = (file.relative_to(path) if path.is_dir() else Path(file.name)).with_suffix("")
+        try:
+            found = _read_file(file, name.as_posix(), selection)
+        except NoCodingError:
+            if not path.is_dir():
+                raise
+            unused.append(file)
+        else:
+            coding += [row._replace(coder=row.coder or name.as_posix()) for row in found]
+    if unused:
+        print(f"Not used as a coding: {first_few(unused, 20)}.")
     for interval in coding:
         if interval.end < interval.start:
             raise interval.error("the interval ends before it starts.")
+    subjects = spelt_alike(interval.subject for interval in coding)
+    coding = [row._replace(subject=name) for row, name in zip(coding, subjects, strict=True)]
+    return selection.of_intervals(path, coding)
+
+
+def _files_in(folder: Path) -> Iterator[Path]:
+    """All but videos, poses, and what manet wrote and nobody has corrected."""
+    for path in sorted(folder.glob("[!.]*")):
+        if path.name.endswith((*OUR_FILES, ".pfsx")) or path.name.startswith("~$"):
+            continue  # ELAN keeps its preferences beside each file, and Office a lock.
+        if is_video_name(path) or is_pose_output(path):
+            continue
+        if path.is_dir():
+            yield from () if is_our_folder(path) or path.is_symlink() else _files_in(path)
+        elif not is_ours(path):
+            yield path
+
+
+def _read_file(path: Path, name: str, selection: Selection) -> list[Interval]:
+    """`name` stands for the recording where the file names none."""
+    suffix, recording = path.suffix.lower(), selection.recording or name
+    if suffix == ".eaf":
+        return read_eaf(path, recording, selection)
+    if suffix == ".boris":
+        return read_boris_project(path, selection)
+    if suffix not in TABLE_SUFFIXES and path.exists():
+        raise NoCodingError(f"{path} is not a table, an ELAN file or a BORIS project.")
+    coding, errors = [], []
+    for sheet in (sheets := read_sheets(path)):
+        try:
+            found = _read_sheet(sheet, recording_name(recording), selection)
+        except NoCodingError as error:
+            errors.append(error)
+        else:
+            title = sheet.title if len(sheets) > 1 else ""
+            coding += [row._replace(coder=row.coder or title) for row in found]
+    if len(errors) == len(sheets):
+        raise errors[0]
+    for unread in errors:
+        print(f"Not used: {unread}")
     return coding
 
 
-def _is_coding(file: Path) -> bool:
-    return file.suffix.lower() in SUFFIXES and not file.name.endswith(NAMES)
+def _read_sheet(sheet: Sheet, recording: str, selection: Selection) -> list[Interval]:
+    is_boris = sheet.header("behavior") and sheet.header(r"start_\(s\)|status|behavior_type")
+    if is_boris and not sheet.header("recording"):
+        return read_boris_export(sheet, selection)
+    if sheet.header(DATAVYU_HEADER):
+        return read_datavyu(sheet, recording, selection)
+    if sheet.header(LABEL):
+        return [_interval(row, recording, selection) for row in sheet.rows(LABEL)[1]]
+    if is_elan_text(sheet):
+        return read_elan_text(sheet, recording, selection)
+    kind = ManetError if sheet.header("(start|onset|begin).*") else NoCodingError
+    raise kind(f"{sheet.origin} has no header with a column 'label'.")
 
 
-def _interval(row: Row, subject: str) -> Interval:
-    if not (label := row.text("label")):
+def _interval(row: Row, recording: str, selection: Selection) -> Interval:
+    if not (label := row.first_of("label", "behavior", "behaviour")):
         raise row.error("label is empty.")
     has_seconds = "start" in row and "end" in row
-    has_frames = "start_frame" in row and "end_frame" in row
-    if not (has_seconds or has_frames):
+    if not (has_seconds or ("start_frame" in row and "end_frame" in row)):
         raise row.error("the table needs start and end in seconds, or start_frame and end_frame.")
     frames = None
-    if not has_seconds or (
-        row.text("start_frame").isdecimal() and row.text("end_frame").isdecimal()
-    ):
+    if not has_seconds or all(row.text(f"{edge}_frame").isdecimal() for edge in ("start", "end")):
         frames = row.integer("start_frame"), row.integer("end_frame")
         if not has_seconds and frames[1] < frames[0]:
             raise row.error("the interval ends before it starts.")
+    named_by = next((column for column in RECORDING if column in row), None)
     return Interval(
-        recording=recording_name(row.path("recording")),
+        recording=recording_name(row.path(named_by)) if named_by else recording,
         person=row.person(),
         label=label,
         start=row.seconds("start") if has_seconds else math.nan,
@@ -62,18 +123,19 @@ def _interval(row: Row, subject: str) -> Interval:
         part=row.text("part"),
         score=row.number("score", -math.inf) if is_number(row.text("score")) else None,
         examples=row.text("examples"),
-        subject=subject,
+        subject=row.text(selection.subject_column),
+        coder=row.first_of(*CODER),
         origin=row.origin,
         frames=frames,
         fps=row.fps(),
     )
 
 
-def write_coding(path: Path, coding: Coding, columns: Sequence[str]) -> None:
-    """`columns` are fields of Interval, or `start_frame` and `end_frame`."""
-    rows = []
+def coding_rows(coding: Coding, columns: Sequence[str]) -> list[Sequence[object]]:
+    """A header, then the intervals. `columns` are their fields, `start_frame` or `end_frame`."""
+    rows: list[Sequence[object]] = [columns]
     for interval in coding:
         first, last = interval.frames or (None, None)
         cells = interval._asdict() | {"start_frame": first, "end_frame": last}
         rows.append([cells[column] for column in columns])
-    write_csv(path, [columns, *rows])
+    return rows

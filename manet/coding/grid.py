@@ -6,7 +6,7 @@ import numpy as np
 
 from manet.coding.interval import NOT_VISIBLE, Coding, Interval
 from manet.errors import did_you_mean
-from manet.io.tables import plain
+from manet.io.rows import plain
 from manet.tasks import Task
 
 UNCODED, HIDDEN = -1, -2  # in place of a class: no interval is there; the part is not visible

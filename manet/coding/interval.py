@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from manet.errors import ManetError
-from manet.io.tables import plain
+from manet.io.rows import plain
 from manet.tasks import BACKGROUND
 
 NOT_VISIBLE = "not visible"
@@ -22,6 +22,7 @@ class Interval(NamedTuple):
     score: float | None = None  # a model's
     examples: str = ""  # the taught examples nearest to a model's bout
     subject: str = ""
+    coder: str = ""  # or whatever stands for one: an observation, a sheet or a file
     origin: str = ""  # file and line, for messages
     frames: tuple[int, int] | None = None  # the first and the last, where a table has them
     fps: float | None = None  # the recording's rate, where the row states it
@@ -34,9 +35,27 @@ class Interval(NamedTuple):
         """With a start and an end, given a function from frame numbers to their times."""
         if self.frames is None or not math.isnan(self.start):
             return self
-        edges = self.frames[0], self.frames[1] + 1
-        start, end = (edge / self.fps for edge in edges) if self.fps else seconds_at(edges)
+        edges = [self.frames[0], self.frames[1] + 1]
+        if self.fps:
+            start, end = (seconds_at([0])[0] + edge / self.fps for edge in edges)
+        else:
+            start, end = seconds_at(edges)
         return self._replace(start=float(start), end=float(end))
+
+    def require_within(self, length: float, is_exact: bool) -> None:
+        """A recording of poses alone may go on a little after its last person has left."""
+        slack = 1 if is_exact else max(2, length / 10)
+        if self.end > length + slack and plain(self.label) not in NO_CLASS:
+            raise self.error(
+                f"{self.start:.1f} to {self.end:.1f} s is outside {self.recording}, which ends at "
+                f"{length:.1f} s. Are the times in seconds, and is the fps right? A spreadsheet "
+                "turns 1:05 into 1:05:00."
+            )
+        if is_exact and self.media_length > length + 2:
+            raise self.error(
+                f"the observation lasts {self.media_length:.0f} s and {self.recording} "
+                f"{length:.0f}, so its times are not that video's. Make an observation for each."
+            )
 
 
 Coding = Sequence[Interval]

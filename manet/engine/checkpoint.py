@@ -15,6 +15,7 @@ from mmengine.registry import Registry
 from torch import Tensor, nn
 
 from manet.datasets.dataset import Dataset
+from manet.datasets.provenance import taught_from
 from manet.engine.averaging import is_averaging
 from manet.errors import ManetError
 from manet.io.files import atomic
@@ -133,6 +134,7 @@ def spec_of(cfg: Any, dataset: Dataset) -> dict[str, Any]:
         "recipe": recipe_of(cfg),
         "bouts": cfg.get("bouts"),
         "step": dataset.step,
+        "taught_from": taught_from(dataset.samples),
         "frame_rate": dataset.frame_rate(),
     }
 

@@ -17,10 +17,10 @@ from manet.registry import HOOKS, lookup
 
 REQUIRED = ("model", "dataset")
 OPTIONAL = (
-    "auto_scale_lr", "bouts", "compile", "custom_hooks", "custom_imports", "default_hooks",
-    "env_cfg", "find_unused_parameters", "load_from", "log_level", "log_processor", "optim_wrapper",
-    "param_scheduler", "randomness", "test_cfg", "train_cfg", "train_dataloader", "val_cfg",
-    "val_dataloader", "val_evaluator", "visualizer", "work_dir",
+    "allow_overlap", "auto_scale_lr", "bouts", "compile", "custom_hooks", "custom_imports",
+    "default_hooks", "env_cfg", "find_unused_parameters", "load_from", "log_level", "log_processor",
+    "optim_wrapper", "param_scheduler", "randomness", "test_cfg", "train_cfg", "train_dataloader",
+    "val_cfg", "val_dataloader", "val_evaluator", "visualizer", "work_dir",
 )  # fmt: skip
 # What an MMAction2 config would set, and what does that job here.
 REPLACED = {

@@ -5,10 +5,13 @@ from pathlib import Path
 
 from mmengine.config import Config
 
-from manet.datasets.dataset import Dataset
+from manet.datasets.dataset import Dataset, build_readers, read_split
+from manet.datasets.provenance import check_apart
+from manet.datasets.sample import Sample
 from manet.engine.config import tasks_of
 from manet.errors import ManetError, first_few
 from manet.io.files import write_csv
+from manet.io.guard import replacing
 
 
 def training_splits(cfg: Config) -> tuple[str, ...]:
@@ -17,7 +20,23 @@ def training_splits(cfg: Config) -> tuple[str, ...]:
 
 def build_datasets(cfg: Config, splits: Sequence[str]) -> dict[str, Dataset]:
     tasks = tasks_of(cfg)
-    return {split: Dataset.from_config(cfg.dataset, tasks, split) for split in splits}
+    datasets = {split: Dataset.from_config(cfg.dataset, tasks, split) for split in splits}
+    if scored := [dataset for split, dataset in datasets.items() if split != "train"]:
+        trained = datasets["train"].samples if "train" in datasets else _training_rows(cfg)
+        for data in scored:
+            data.notes += check_apart(trained, data.samples, data.split, cfg.get("allow_overlap"))
+    return datasets
+
+
+def _training_rows(cfg: Config) -> list[Sample]:
+    """What a test's rows might share with the training's, if those tables are at hand."""
+    readers = [reader for _, reader in build_readers(cfg.dataset)]
+    if all(getattr(reader, "splits_are_apart", False) for reader in readers):
+        return []
+    try:
+        return read_split(cfg.dataset, tasks_of(cfg), "train").samples
+    except ManetError:
+        return []
 
 
 def require_usable(cfg: Config, datasets: Mapping[str, Dataset], most: int | None = 5) -> None:
@@ -42,19 +61,15 @@ def require_usable(cfg: Config, datasets: Mapping[str, Dataset], most: int | Non
 
 
 def describe(datasets: Mapping[str, Dataset]) -> list[str]:
-    """What each split holds, what it lacks, and what it shares with training."""
-    trained = datasets["train"].samples if "train" in datasets else []
+    """What each split holds, and what it lacks."""
     lines = []
     for split, dataset in datasets.items():
         notes, counts = [*dataset.notes], []
         if absent := len(dataset.left_out):
             notes.append(f"{absent:,} rows are left out: their clip or person is absent.")
         for name in dataset.tasks:
-            groups = [sample.group for sample in dataset.samples if name in sample.labels]
-            counts.append(f"{len(groups):,} with {name} labels")
-            seen = {sample.group for sample in trained if name in sample.labels}
-            if split != "train" and (shared := sum(group in seen for group in groups)):
-                notes.append(f"{shared:,} {name} rows share their group with training rows.")
+            labelled = sum(name in sample.labels for sample in dataset.samples)
+            counts.append(f"{labelled:,} with {name} labels")
         total = len({sample.group for sample in dataset.samples})
         notes.append(f"{len(dataset):,} samples in {total:,} groups, {', '.join(counts)}.")
         lines += [f"{split}: {note}" for note in notes]
@@ -73,5 +88,6 @@ def fill_caches(datasets: Mapping[str, Dataset]) -> list[str]:
 def write_left_out(dataset: Dataset, work_dir: Path) -> Path:
     path = work_dir / f"left_out_{dataset.split}.csv"
     rows = [(sample.name, sample.person, sample.origin, why) for sample, why in dataset.left_out]
-    write_csv(path, [("video", "person", "row", "cause"), *rows])
+    with replacing(path, set_aside=True) as scratch:
+        write_csv(scratch, [("video", "person", "row", "cause"), *rows])
     return path

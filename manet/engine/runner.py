@@ -1,10 +1,13 @@
 """mmengine's Runner, with our checkpoints, a chosen device, a scaled rate and a quieter console."""
 
 import logging
+import platform
 import re
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.metadata import version
 from typing import Any
 
 import torch
@@ -21,8 +24,8 @@ from manet.models.weights import load_strictly
 
 # mmengine's messages that go to the log file only.
 CHATTER = re.compile(
-    r"\n----|Config:|Exp name:|Hooks will be|paramwise_options|\S+ is skipped since its requires"
-    r"|Resumed iteration number|(Epoch|Iter)\((val|test)\) .*/(mAP|top1|mR2)"
+    r"Environment:|Config:|Exp name:|Hooks will be|paramwise_options|Resumed iteration number"
+    r"|\S+ is skipped since its requires|(Epoch|Iter)\((val|test)\) .*/(mAP|top1|mR2)"
 )
 
 
@@ -40,6 +43,21 @@ class ManetRunner(Runner):
     @property
     def accumulated_batches(self) -> int:
         return self.optim_wrapper._accumulative_counts
+
+    def setup_env(self, env_cfg: dict[str, Any]) -> None:
+        """mmengine forks loader workers on macOS too, where that is not safe."""
+        processes = {"mp_start_method": "fork", **env_cfg.get("mp_cfg", {})}
+        if sys.platform != "linux" and processes["mp_start_method"] == "fork":
+            processes["mp_start_method"] = "spawn"
+        super().setup_env({**env_cfg, "mp_cfg": processes})
+
+    def _log_env(self, env_cfg: dict[str, Any]) -> None:
+        """mmengine's own asks for a C++ compiler, and fails on Windows without one."""
+        packages = ", ".join(f"{name} {version(name)}" for name in ("manet", "torch", "mmengine"))
+        gpu = f", {torch.cuda.get_device_name(self.device)}" if self.device.type == "cuda" else ""
+        system = f"{platform.platform()}, Python {platform.python_version()}{gpu}"
+        self.logger.info(f"Environment: {system}, {packages}.")
+        self.logger.info(f"Config:\n{self.cfg.pretty_text}")
 
     def build_logger(self, *args: Any, **kwargs: Any) -> MMLogger:
         logger = super().build_logger(*args, **kwargs)

@@ -10,7 +10,7 @@ import torch
 from manet.coding.interval import NO_CLASS
 from manet.datasets.steps import Person
 from manet.errors import ManetError
-from manet.io.tables import plain
+from manet.io.rows import plain
 from manet.models.heads.fitted import Examples
 from manet.pose.skeleton import PARTS, indexes, sides
 from manet.tasks import BACKGROUND, Task

@@ -42,7 +42,7 @@ def run_to_resume(folder: Path, resume: bool, config: Path) -> Checkpoint | None
     """The checkpoint to go on from, or None for a new run, which needs a folder without one."""
     if resume and (folder / LAST).exists():
         return Checkpoint.read(folder / LAST)
-    if (folder / LAST).exists() or (folder / BEST).exists():
+    if any(next(folder.glob(name), None) for name in (LAST, BEST, "epoch_*.pth", "iter_*.pth")):
         way_out = "Choose" if resume else "Continue it with --resume, or choose"
         raise ManetError(f"{folder} holds a run already. {way_out} another --work-dir.")
     if (path := folder / CONFIG).exists() and not (is_ours(path) or path.samefile(config)):

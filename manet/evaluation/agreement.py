@@ -1,9 +1,9 @@
 """The bouts that `predict` wrote, against a coder's."""
 
-import json
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,16 +11,18 @@ from manet.coding.formats import read_coding
 from manet.coding.grid import class_in, classes_at, middles, require_known_labels
 from manet.coding.interval import NO_CLASS, Coding, Interval
 from manet.coding.matching import by_person, by_recording
+from manet.coding.selection import Selection
 from manet.datasets.sample import Sample
 from manet.datasets.steps import STEP, step_edges, true_labels
 from manet.errors import ManetError, first_few
 from manet.evaluation.predictions import Predictions
+from manet.evaluation.results_record import read_record
 from manet.evaluation.score_file import tasks_named
-from manet.io.tables import Row, plain, read_table
+from manet.evaluation.untaught import Who, without_taught
+from manet.io.rows import Row, plain
+from manet.io.tables import read_table
 from manet.recordings.recording import Recording
 from manet.tasks import BACKGROUND, Task
-
-RECORD, FORMAT, VERSION = "results.json", "manet-results", 1
 
 
 def timeline_of(run: Path) -> Path | None:
@@ -29,30 +31,37 @@ def timeline_of(run: Path) -> Path | None:
     return folder / "timeline.csv" if (folder / "timeline.csv").is_file() else None
 
 
-def agreement(timeline: Path, labels: Path, fps: float | None, tiers: Sequence[str]) -> Predictions:
+def agreement(
+    timeline: Path, labels: Path, fps: float | None, selection: Selection, include_taught: bool
+) -> Predictions:
     """The coded recordings count as coded in full: where no label is, the truth is background."""
     rows = read_table(timeline, ("recording", "person", "start", "end"))
     windows: dict[str, dict[str, list[Row]]] = {}
     for row in rows:
         windows.setdefault(row.text("recording"), {}).setdefault(row.text("person"), []).append(row)
-    found: dict[tuple[str, str], list[Interval]] = {}
+    found: dict[Who, list[Interval]] = {}
     for bout in read_coding(timeline.with_name("bouts.csv")):
         found.setdefault((bout.recording, bout.person), []).append(bout)
-    model_tasks, step = _read_record(timeline.with_name(RECORD), rows[0].header, found)
-    truth = [_as_the_model_has_it(i, model_tasks, fps) for i in read_coding(labels, tiers)]
-    require_known_labels([i for i in truth if plain(i.label) not in NO_CLASS], model_tasks)
-    scored = _scored_tasks(model_tasks, truth)
-    coded = {
-        (name, person): intervals
-        for name, coding in by_recording(
-            truth, windows, f"{timeline} has no recording {{}}."
-        ).items()
-        for person, intervals in by_person(coding, [*windows[name]]).items()
-    }
+    record = read_record(timeline.parent)
+    model_tasks, step = _model_tasks(record, rows[0].header, found), record.get("step") or STEP
+
+    truth = [_with_the_models_part(row, model_tasks) for row in read_coding(labels, selection)]
+    require_known_labels([row for row in truth if plain(row.label) not in NO_CLASS], model_tasks)
+    coded: dict[Who, Coding] = {}
+    for name, given in by_recording(truth, windows, f"{timeline} has no recording {{}}.").items():
+        facts = record["recordings"].get(name, {})
+        last = max(people[-1].number("end") for people in windows[name].values())
+        timed = [_on_the_clock(row, facts, fps, last) for row in given]
+        names = {int(i): person for i, person in facts.get("names", {}).items()}
+        for person, intervals in by_person(timed, [*windows[name]], names).items():
+            coded[name, person] = intervals
     everybody = [(name, person) for name, people in windows.items() for person in people]
     if uncoded := [f"{who[0]} (person {who[1]})" for who in everybody if who not in coded]:
         print(f"Not coded, so not scored: {first_few(uncoded)}. A `background` row adds one.")
+    if not include_taught:
+        coded = without_taught(coded, record["recordings"])
 
+    scored = _scored_tasks(model_tasks, [row for coding in coded.values() for row in coding])
     samples: list[Sample] = []
     scores: dict[str, list[np.ndarray]] = {name: [] for name in scored}
     for (name, person), coding in coded.items():
@@ -64,32 +73,21 @@ def agreement(timeline: Path, labels: Path, fps: float | None, tiers: Sequence[s
             one_hot = classes[:, None] == np.arange(len(task.labels))
             scores[title].append(one_hot * visible[rows_at, None] * 1.0)
         recording, group = Recording(name), coding[0].subject or name
+        steps = zip(pairwise(edges.tolist()), true_labels(edges, coding, scored), strict=True)
         samples += [
-            Sample(recording, person, labels=true, group=group, step=span)
-            for span, true in zip(
-                pairwise(edges.tolist()), true_labels(edges, coding, scored), strict=True
-            )
+            Sample(recording, person, labels=true, group=group, step=s) for s, true in steps
         ]
     tasks = {title: Task(title, task.kind, task.labels) for title, task in scored.items()}
     return Predictions(samples, tasks, {name: np.concatenate(s) for name, s in scores.items()})
 
 
-def record_of(tasks: Mapping[str, Task], step: float | None) -> dict[str, object]:
-    """What the tables of a folder of results do not say of their model."""
-    kinds = {name: {"kind": task.kind, "labels": task.labels} for name, task in tasks.items()}
-    return {"format": FORMAT, "version": VERSION, "tasks": kinds, "step": step}
-
-
-def _read_record(
-    path: Path, header: Sequence[str], bouts: Mapping[tuple[str, str], Coding]
-) -> tuple[list[Task], float]:
-    """The model's tasks that have classes, and the step to score in."""
-    if path.is_file():
-        record = json.loads(path.read_bytes())
-        if record["version"] > VERSION:
-            raise ManetError(f"{path} has format version {record['version']}. Upgrade manet.")
+def _model_tasks(
+    record: Mapping[str, Any], header: Sequence[str], bouts: Mapping[Who, Coding]
+) -> list[Task]:
+    """Those that have classes."""
+    if "tasks" in record:
         tasks = [Task(name, **task) for name, task in record["tasks"].items()]
-        return [task for task in tasks if task.kind != "regression"], record["step"] or STEP
+        return [task for task in tasks if task.kind != "regression"]
     # The tables alone: classes are scored together unless their bouts overlap.
     overlapping = {
         first.part
@@ -101,21 +99,28 @@ def _read_record(
         task if task.name in overlapping else Task(task.name, "single_label", task.labels)
         for task in tasks_named(header)
         if task.multi_label
-    ], STEP
+    ]
 
 
-def _as_the_model_has_it(interval: Interval, tasks: list[Task], fps: float | None) -> Interval:
-    """In seconds, and without a part under which the model does not have its label."""
-
-    def seconds_at(frames: Sequence[int]) -> list[float]:
-        if not fps or fps < 0:
-            raise ManetError(f"{interval.origin} is in frames. Say their rate with --fps.")
-        return [frame / fps for frame in frames]
-
-    interval = interval.in_seconds(seconds_at)
+def _with_the_models_part(interval: Interval, tasks: list[Task]) -> Interval:
+    """Without a part under which the model does not have its label."""
     if plain(interval.label) in NO_CLASS or any(class_in(t, interval) is not None for t in tasks):
         return interval
     return interval._replace(part="")
+
+
+def _on_the_clock(
+    interval: Interval, facts: Mapping[str, Any], fps: float | None, last_seen: float
+) -> Interval:
+    def seconds_at(frames: Sequence[int]) -> list[float]:
+        if any(frames) and not (fps and fps > 0):
+            raise ManetError(f"{interval.origin} is in frames. Say their rate with --fps.")
+        return [facts.get("start", 0) + frame / (fps or 1) for frame in frames]
+
+    interval = interval.in_seconds(seconds_at)
+    length = facts.get("end", last_seen)
+    interval.require_within(length, facts.get("is_exact", False))
+    return interval._replace(end=min(interval.end, max(length, interval.start)))
 
 
 def _scored_tasks(model_tasks: list[Task], truth: Coding) -> dict[str, Task]:

@@ -13,7 +13,7 @@ from manet.evaluation.label_table import LabelTable
 from manet.evaluation.predictions import Predictions
 from manet.evaluation.run_folders import LABELS
 from manet.evaluation.score_file import ScoreFile, read_scores
-from manet.io.tables import plain
+from manet.io.rows import plain
 from manet.tasks import Task
 
 LARGEST_LOGIT = 30  # Beyond this, the sigmoid would tie scores that differ.

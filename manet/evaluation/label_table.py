@@ -6,7 +6,7 @@ from pathlib import Path
 
 from manet.datasets.readers.bold import CATEGORIES, KEYS, VAD, BoLD, bold_table
 from manet.datasets.readers.bome import ELEMENTS, BoME, bome_table
-from manet.datasets.readers.own_table import COLUMNS, OwnTable
+from manet.datasets.readers.own_table import COLUMNS, GROUP, OwnTable
 from manet.datasets.sample import Sample
 from manet.evaluation.predictions import score_columns
 from manet.evaluation.score_file import ANY, tasks_named
@@ -24,7 +24,7 @@ class LabelTable:
         self.reader: OwnTable | BoME | BoLD
         if has_column(path, "video"):
             self.reader, self.rows = OwnTable(), read_table(path, COLUMNS[:1])
-            labels = [name for name in self.rows[0].cells if name and name not in COLUMNS]
+            labels = [name for name in self.rows[0].cells if name and name not in COLUMNS + GROUP]
             # A lone column may hold class names, and then nothing gives their order.
             self.layouts = [[Task("labels", "multi_label", labels)]] if len(labels) > 1 else []
             self.layouts += [
@@ -41,7 +41,7 @@ class LabelTable:
     @property
     def has_labels(self) -> bool:
         """False for a test split's table, which only names its rows."""
-        keys = {*COLUMNS, *KEYS}
+        keys = {*COLUMNS, *GROUP, *KEYS}
         return any(
             text for row in self.rows for name, text in row.cells.items() if name not in keys
         )

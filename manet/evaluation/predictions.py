@@ -1,13 +1,14 @@
 """Samples with their scores, and the files that hold them."""
 
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from manet.coding.formats import write_coding
+from manet.coding.formats import coding_rows
 from manet.datasets.readers.bold import CATEGORIES, VAD
 from manet.datasets.sample import Sample, label_matrix
 from manet.errors import ManetError, first_few
@@ -16,7 +17,8 @@ from manet.evaluation.over_time import evaluate_sequence, stretches
 from manet.evaluation.run_folders import LABELS, SCORES, SOURCE
 from manet.evaluation.summary import estimates, flatten, notices, per_class_rows
 from manet.evaluation.timeline import BoutRules, Timeline
-from manet.io.files import write_csv, write_json, write_text
+from manet.io.files import write_csv, write_text
+from manet.io.guard import replacing, require_replaceable
 from manet.tasks import Task
 
 SEQUENCE_COLUMNS = (
@@ -106,23 +108,42 @@ class Predictions:
         return flatten(estimates(self.results))
 
     def write(
-        self, folder: Path, metrics: Mapping[str, float], origin: Mapping[str, object]
+        self,
+        folder: Path,
+        metrics: Mapping[str, float],
+        origin: Mapping[str, object],
+        set_aside: bool = False,
     ) -> str:
-        """Write every file, and say which. `origin` tells where the scores came from."""
-        write_json(folder / "metrics.json", metrics)
-        write_json(folder / SOURCE, origin)
-        write_csv(folder / "per_class.csv", per_class_rows(self.results))
+        """Write every file or none, and say which. `origin` tells where the scores came from."""
         keys = self._key_cells()
-        _write_cells(folder / SCORES, keys | self._score_cells() | self._example_cells())
-        _write_cells(folder / LABELS, keys | self._label_cells())
-        said = f"Wrote metrics.json, per_class.csv, {SCORES} and {LABELS} to {folder}."
+        tables: dict[str, Iterable[Sequence[object]]] = {
+            "per_class.csv": per_class_rows(self.results),
+            SCORES: _rows(keys | self._score_cells() | self._example_cells()),
+            LABELS: _rows(keys | self._label_cells()),
+        }
         if (tasks := [task for task in self.tasks.values() if task.is_sequence]) and self.is_timed:
             coding = [i for line in self.timelines() for task in tasks for i in line.sequence(task)]
-            write_coding(folder / "sequences.csv", coding, SEQUENCE_COLUMNS)
-            said += "\nThe bouts are in sequences.csv."
+            tables["sequences.csv"] = coding_rows(coding, SEQUENCE_COLUMNS)
+        if submission := self._submission():
+            tables["output.csv"] = submission
+        texts = {
+            "metrics.json": json.dumps(metrics, indent=1),
+            SOURCE: json.dumps(origin, indent=1),
+        }
         if lines := notices(self.results):
-            write_text(folder / "NOTICE.txt", "\n".join(lines) + "\n")
-        return said + self._write_submission(folder / "output.csv")
+            texts["NOTICE.txt"] = "\n".join(lines)
+        if not set_aside:
+            require_replaceable(folder / name for name in (*tables, *texts))
+        for name, rows in tables.items():
+            with replacing(folder / name, set_aside) as scratch:
+                write_csv(scratch, rows)
+        for name, text in texts.items():
+            with replacing(folder / name, set_aside) as scratch:
+                write_text(scratch, text + "\n")
+        said = f"Wrote {', '.join([*texts, *tables])} to {folder}."
+        if submission and not set(VAD) <= {x for task in self.tasks.values() for x in task.labels}:
+            said += " Without a head for them, output.csv's first three columns are mid-scale."
+        return said
 
     def _key_cells(self) -> Cells:
         video, person, first, last, joints, steps = zip(*(s.key for s in self.samples), strict=True)
@@ -168,23 +189,19 @@ class Predictions:
                 cells[column] = ["" if np.isnan(value) else number(value) for value in values]
         return cells
 
-    def _write_submission(self, path: Path) -> str:
-        """The BoLD challenge's file, for unlabelled rows with scores for all of its categories."""
+    def _submission(self) -> list[tuple[object, ...]]:
+        """The BoLD challenge's rows, if these are unlabelled and have all of its categories."""
         by_label = {
             label: values
             for name, task in self.tasks.items()
             for label, values in zip(task.labels, self.scores[name].T, strict=True)
         }
         if not by_label.keys() >= set(CATEGORIES) or any(s.labels for s in self.samples):
-            return ""
+            return []
         middle = np.full(len(self.samples), MID_SCALE)
         columns = [by_label.get(name, middle) / 10 for name in VAD]
-        write_csv(path, zip(*columns, *(by_label[name] for name in CATEGORIES), strict=True))
-        said = f"\nThe challenge's {path.name} is there too."
-        if not by_label.keys() >= set(VAD):
-            said += " Without a head for them, its valence, arousal and dominance are mid-scale."
-        return said
+        return list(zip(*columns, *(by_label[name] for name in CATEGORIES), strict=True))
 
 
-def _write_cells(path: Path, cells: Cells) -> None:
-    write_csv(path, [list(cells), *zip(*cells.values(), strict=True)])
+def _rows(cells: Cells) -> list[Sequence[object]]:
+    return [list(cells), *zip(*cells.values(), strict=True)]

@@ -11,6 +11,7 @@ from manet.errors import ManetError, first_few
 from manet.io.guard import digest
 
 SCORES, LABELS, SOURCE = "scores.csv", "labels.csv", "source.json"
+RESULTS = (SCORES, LABELS, SOURCE, "metrics.json", "per_class.csv", "sequences.csv", "output.csv")
 
 
 def find_scores(*runs: str | Path) -> list[Path]:
@@ -29,6 +30,17 @@ def origin_of(scores: Path) -> dict[str, Any]:
         return dict(json.loads(path.read_text(encoding="utf-8")))
     except (TypeError, ValueError) as error:
         raise ManetError(f"{path} is damaged. Delete it.") from error
+
+
+def checkpoint_of(results: Path, origin: Mapping[str, Any]) -> Path | None:
+    """The checkpoint that gave some scores: moved with them, or else where it was."""
+    if "checkpoint" not in origin:
+        return None
+    places = (
+        results / origin.get("checkpoint_relative", origin["checkpoint"]),
+        Path(origin["checkpoint"]),
+    )
+    return next((path for path in places if path.is_file() and not has_changed(path, origin)), None)
 
 
 def has_changed(checkpoint: Path, origin: Mapping[str, Any]) -> bool:

@@ -12,7 +12,8 @@ from manet.datasets.readers.own_table import keys_of
 from manet.datasets.sample import Key
 from manet.errors import ManetError
 from manet.evaluation.predictions import score_columns
-from manet.io.tables import Row, has_column, read_matrix, read_table
+from manet.io.rows import Row
+from manet.io.tables import has_column, read_matrix, read_table
 from manet.tasks import Task
 
 ANY = (-math.inf, math.inf)

@@ -1,9 +1,7 @@
 """The results of `predict`, as pandas tables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,8 +10,6 @@ import pandas as pd
 from manet.coding.interval import Coding, Interval
 from manet.evaluation.predictions import score_columns
 from manet.evaluation.timeline import Timeline
-from manet.io.files import write_csv
-from manet.io.guard import replacing
 from manet.tasks import Task
 
 BOUT_COLUMNS = ["recording", "person", "label", "start", "end", "part", "score", "examples"]
@@ -48,16 +44,6 @@ class Analysis:
         table = pd.DataFrame(bouts, columns=Interval._fields)[BOUT_COLUMNS]
         return cls(timeline, table, _summary(table, timelines, tasks), failures)
 
-    def write(self, folder: Path) -> None:
-        for name in ("timeline", "bouts", "summary"):
-            table = getattr(self, name)
-            # NaN alone differs from itself, and becomes an empty cell.
-            rows = (
-                [cell if cell == cell else "" for cell in row] for row in table.itertuples(False)
-            )
-            with replacing(folder / f"{name}.csv") as path:
-                write_csv(path, chain([table.columns], rows))
-
     def plot(self) -> Any:
         """A matplotlib figure with a panel for each person, and a row for each label they show."""
         import matplotlib
@@ -81,6 +67,12 @@ class Analysis:
         return figure
 
 
+def table_rows(table: pd.DataFrame) -> Iterator[Sequence[object]]:
+    yield list(table.columns)
+    # NaN alone differs from itself, and becomes an empty cell.
+    yield from ([cell if cell == cell else "" for cell in row] for row in table.itertuples(False))
+
+
 def _rows(timeline: Timeline, tasks: Mapping[str, Task]) -> pd.DataFrame:
     scores = [timeline.scores[name].astype(float).round(6) for name in tasks]
     shown = [np.where(rows.any(axis=1, keepdims=True), rows, np.nan) for rows in scores]
@@ -94,7 +86,7 @@ def _rows(timeline: Timeline, tasks: Mapping[str, Task]) -> pd.DataFrame:
 def _summary(
     bouts: pd.DataFrame, timelines: Sequence[Timeline], tasks: Mapping[str, Task]
 ) -> pd.DataFrame:
-    """A label that never occurs has a row too, so that a count of 0 is not a missing value."""
+    """A label that never occurs has a count of 0, and one that could never be seen has none."""
     groups = dict(iter(bouts.groupby([*WHO, "part", "label"])))
     rows = []
     for line in timelines:
@@ -104,7 +96,7 @@ def _summary(
                 found = groups.get(key := (line.recording, line.person, name, label), bouts[:0])
                 if i != task.background:
                     total = round((found.end - found.start).sum(), 3)
-                    rows.append((*key, len(found), total, found.start.min(), visible))
-    return pd.DataFrame(
-        rows, columns=[*WHO, "part", "label", "count", "total_time", "latency", "visible_time"]
-    )
+                    counted = (len(found), total) if visible else (None, None)
+                    rows.append((*key, *counted, found.start.min(), visible))
+    columns = [*WHO, "part", "label", "count", "total_time", "latency", "visible_time"]
+    return pd.DataFrame(rows, columns=columns)

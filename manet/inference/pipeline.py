@@ -5,17 +5,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 
 from manet.coding.interval import Interval
+from manet.datasets.provenance import Spans, taught_spans
 from manet.datasets.sample import Sample
 from manet.datasets.steps import Person, steps_of
 from manet.engine.checkpoint import Checkpoint
 from manet.errors import ManetError
 from manet.evaluation.timeline import NO_RULES, BoutRules, Timeline
 from manet.inference.predictor import Predictor
+from manet.io.guard import digest
 from manet.io.journal import Journal
 from manet.recordings.recording import Recording
 
@@ -71,6 +74,16 @@ class Pipeline:
             is_smoothed = self.first.rules and task.is_sequence and name in self.first.tasks
             bouts += timeline.bouts(task, NO_RULES if is_smoothed else self.rules, self.threshold)
         return sorted(bouts, key=lambda bout: bout.start)
+
+    def record(self) -> dict[str, Any]:
+        """What a folder's record says of the model."""
+        tasks = {name: {"kind": t.kind, "labels": t.labels} for name, t in self.tasks.items()}
+        digests = [digest(path) for path in dict.fromkeys(s.checkpoint.path for s in self.stages)]
+        return {"tasks": tasks, "step": self.first.step, "sha256": digests}
+
+    def taught_spans(self, recording: Recording, person: str) -> Spans:
+        names = [name for names in self.first.model.example_names.values() for name in names]
+        return taught_spans(self.first.checkpoint.spec, names, recording, person)
 
     def settings(self) -> dict[str, str]:
         """What a report says of the model."""

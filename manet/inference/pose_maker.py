@@ -1,7 +1,7 @@
 """Making the poses of recordings, from their videos or from another tool's output."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple, dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -9,16 +9,18 @@ import numpy as np
 from tqdm import tqdm
 
 from manet.errors import ManetError
+from manet.io.files import fingerprint
+from manet.io.guard import is_ours
 from manet.io.journal import Journal, stamp
-from manet.limits import FPS
+from manet.pose.array_output import is_joints_table
 from manet.pose.detections import Detections
 from manet.pose.estimator import Estimator
 from manet.pose.track import Track
 from manet.pose.tracker import track
 from manet.recordings.finding import RecordingFiles
-from manet.recordings.opening import SAMPLING, import_poses, is_joints_table, open_recording
+from manet.recordings.opening import SAMPLING, PoseOptions, import_poses, open_recording
 from manet.recordings.recording import Recording
-from manet.recordings.stored_poses import read_details, read_names, write_poses
+from manet.recordings.stored_poses import NAMES, PICTURES, read_details, read_names, write_poses
 from manet.video.codec import decode
 from manet.video.playback import Playback
 from manet.video.shots import CutFinder
@@ -30,19 +32,16 @@ PIECE = 150  # sampled frames between saves
 
 @dataclass
 class PoseMaker:
-    """`fps` is how often a video is looked at, or the rate of poses that come without one."""
+    """The `options`' fps is how often a video is looked at, or the rate of imported poses."""
 
     out: Path
-    fps: float | None = None
-    layout: str | None = None
+    options: PoseOptions
     model: Sequence[str] = ("balanced",)
     device: str = "cpu"
     cache_dir: str | Path | None = None
 
     def __post_init__(self) -> None:
         self.model = [self.model] if isinstance(self.model, str) else [*map(str, self.model)]
-        if self.fps is not None and not 0.5 <= self.fps <= FPS:
-            raise ManetError(f"--fps must be from 0.5 to {FPS:,}.")
 
     @cached_property
     def estimator(self) -> Estimator:
@@ -51,39 +50,62 @@ class PoseMaker:
 
     def recording(self, files: RecordingFiles) -> Recording:
         """An (N, 56) table is taken with its own ids. Anything else is made into one first."""
-        if not is_joints_table(files.poses):
+        if not (files.poses and is_joints_table(files.poses)):
             files = files._replace(poses=self.make(files))
-        return open_recording(files, self.fps)
+        return open_recording(files, self.options)
 
     def make(self, files: RecordingFiles) -> Path:
         """Write the recording's poses unless they are there already, and return their table."""
-        joints = self.out / f"{files.name}.npy"
-        settings = (self.fps, self.layout, None if files.poses else self.model)
-        origin = str((files.poses or files.video or Path()).resolve())
-        made_by = {"source": origin, "stamp": stamp(files.video, files.poses, settings)}
+        joints, made_by = self.out / f"{files.name}.npy", self._made_by(files)
         before = read_details(joints).get("made_by", {})
-        if joints.exists() and before.get("stamp") == made_by["stamp"]:
+        if joints.exists() and any(before.get(key) == made_by[key] for key in ("stamp", "content")):
             return joints
-        # Only the same file, read with other settings, may replace joints that nobody has named.
-        if (joints.exists() and before.get("source") != origin) or read_names(joints):
-            raise ManetError(
-                f"{joints} holds other joints or names. Remove its files, or choose another --out."
-            )
-        journal = Journal(self.out, made_by)
+        self._require_replaceable(joints, before, made_by)
+        journal = Journal(self.out, made_by["stamp"])
         if files.poses:
-            tracks, playback = import_poses(files, self.fps, self.layout)
+            tracks, playback = import_poses(files, self.options)
         else:
             tracks, playback = self._estimate(files, journal)
-        write_thumbnails(joints.with_suffix(".people.png"), tracks, playback, files.video)
-        write_poses(joints, tracks, playback, files.video, made_by)
+        self._require_replaceable(joints, before, made_by)  # Somebody may have entered names since.
+        write_thumbnails(joints.with_suffix(PICTURES), tracks, playback, files.video)
+        write_poses(joints, tracks, playback, files.video, self.options.fps, made_by)
         journal.remove()
         print(f"{files.name}: {len(tracks)} tracked, in {joints}.")
         return joints
 
+    def _made_by(self, files: RecordingFiles) -> dict[str, str]:
+        """The original by place and by content, and stamps of the files with the settings."""
+        fps, layout, size, orientation = astuple(self.options)
+        settings: tuple[object, ...] = (fps, layout, None if files.poses else self.model)
+        if (size, orientation) != astuple(PoseOptions())[2:]:
+            settings += (size, orientation)
+        paths = [path for path in (files.video, files.poses) if path]
+        prints = [fingerprint(path) for path in paths]
+        return {
+            "source": str(paths[-1].resolve()),
+            "source_fingerprint": prints[-1],
+            "stamp": stamp(files.video, files.poses, settings),
+            "content": stamp(prints, settings),
+        }
+
+    def _require_replaceable(
+        self, joints: Path, before: Mapping[str, str], made_by: Mapping[str, str]
+    ) -> None:
+        """Only the same original, read anew, replaces joints, and only if nobody named them."""
+        is_same = any(before.get(key) == made_by[key] for key in ("source", "source_fingerprint"))
+        is_unfinished = joints.exists() and not before and is_ours(joints)
+        names = joints.with_suffix(NAMES)
+        # Poses with fingerprints are on the guard's list. Of earlier ones, the names alone tell.
+        is_edited = "content" in before and names.exists() and not is_ours(names)
+        if (joints.exists() and not (is_same or is_unfinished)) or is_edited or read_names(joints):
+            raise ManetError(
+                f"{joints} holds other joints or names. Remove its files, or choose another --out."
+            )
+
     def _estimate(self, files: RecordingFiles, journal: Journal) -> tuple[list[Track], Playback]:
         assert files.video
         playback = Playback.of(files.video)
-        wanted, finder = playback.every(1 / (self.fps or SAMPLING)), CutFinder()
+        wanted, finder = playback.every(1 / (self.options.fps or SAMPLING)), CutFinder()
         done = len(journal) * PIECE
         # The frames just before a resumed piece tell the cut finder what is usual.
         again = max(done - 4, 0)

@@ -2,24 +2,28 @@
 
 import csv
 import errno
+import hashlib
 import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from itertools import chain, islice
+from pathlib import Path, PureWindowsPath
 from unicodedata import normalize
 from uuid import uuid4
 
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+PIECE = 2**18  # bytes
 FORMULA = ("=", "+", "-", "@", "\t", "\r")
 ESCAPED = tuple(f"'{start}" for start in FORMULA)
 
 
 @contextmanager
-def atomic(path: Path) -> Iterator[Path]:
+def atomic(path: Path, keep_suffix: bool = False) -> Iterator[Path]:
     """Yield a scratch path that replaces `path` once the block has finished."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.name}.{uuid4().hex[:8]}.partial")
+    suffix = path.suffix if keep_suffix else ""
+    scratch = path.with_name(f".{path.name[:48]}.{uuid4().hex[:8]}.partial{suffix}")
     try:
         yield scratch
         with scratch.open("r+b") as file:
@@ -37,7 +41,7 @@ def atomic(path: Path) -> Iterator[Path]:
 
 def remove_scratch(folder: Path) -> None:
     """What a killed process was writing. Nobody else may be at work in the folder."""
-    for scratch in folder.glob(".*.partial"):
+    for scratch in folder.glob(".*.partial*"):
         scratch.unlink(missing_ok=True)
 
 
@@ -49,6 +53,35 @@ def on_disk(path: Path) -> Path:
     return next(filter(Path.exists, spellings), path)
 
 
+def fingerprint(path: Path) -> str:
+    """Tells files, or folders of them, apart without reading all of a video. Moving keeps it."""
+    files = sorted(path.glob("[!.]*.*")) if path.is_dir() else [path]
+    found = hashlib.sha256(repr([file.stat().st_size for file in files]).encode())
+    for file in filter(Path.is_file, files[:: len(files) // 16 + 1]):
+        size = file.stat().st_size
+        with file.open("rb") as stream:
+            for start in range(0, size, max(size // 16, PIECE)):
+                stream.seek(start)
+                found.update(stream.read(PIECE))
+    return found.hexdigest()[:32]
+
+
+def relative_place(path: Path, folder: Path) -> str:
+    """The way from a folder to a path, with forward slashes. On another drive, the path itself."""
+    try:
+        return os.path.relpath(path, folder).replace(os.path.sep, "/")
+    except ValueError:
+        return os.path.abspath(path).replace(os.path.sep, "/")  # noqa: PTH100
+
+
+def link_to(path: Path, folder: Path) -> str:
+    """A URL for a file, not yet percent-encoded, that holds when both are moved together."""
+    place = relative_place(path, folder)
+    if not PureWindowsPath(place).drive:
+        return f"./{place}"
+    return f"file:{place}" if place.startswith("//") else f"file:///{place}"
+
+
 def write_text(path: Path, text: str) -> None:
     with atomic(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
@@ -58,12 +91,18 @@ def write_json(path: Path, content: object) -> None:
     write_text(path, json.dumps(content, indent=1) + "\n")
 
 
-def write_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:
-    """Write a table whose text a spreadsheet will not run as a formula."""
+def write_csv(
+    path: Path, rows: Iterable[Sequence[object]], read_back: Iterable[Sequence[str]] = ()
+) -> None:
+    """Write a table whose text a spreadsheet will not run as a formula.
+
+    Rows `read_back` from such a table follow the header, as they are.
+    """
+    safe = ([as_text(cell) for cell in row] for row in rows)
     with atomic(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows([_as_text(cell) for cell in row] for row in rows)
+        csv.writer(file).writerows(chain(islice(safe, 1), read_back, safe))
 
 
-def _as_text(cell: object) -> object:
+def as_text(cell: object) -> object:
     is_formula = isinstance(cell, str) and cell.startswith(FORMULA)
     return f"'{cell}" if is_formula else cell

@@ -1,5 +1,6 @@
 """Reading weights without running their code, and loading them whole or not at all."""
 
+import pickletools
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,6 +9,7 @@ from urllib.parse import urlparse
 
 import torch
 from torch import Tensor, nn
+from torch.serialization import get_unsafe_globals_in_checkpoint, safe_globals
 
 from manet.errors import ManetError, first_few
 
@@ -32,8 +34,8 @@ def read_torch_file(path: Path) -> Any:
         raise ManetError(f"{path} does not exist.")
     try:
         is_zip = zipfile.is_zipfile(path)
-        foreign = torch.serialization.get_unsafe_globals_in_checkpoint(path) if is_zip else []
-        with torch.serialization.safe_globals([(_Blank, name) for name in foreign]):
+        foreign = get_unsafe_globals_in_checkpoint(path) if is_zip else _foreign_in_pickles(path)
+        with safe_globals([(_Blank, name) for name in foreign]):
             return torch.load(path, map_location="cpu", weights_only=True)
     except Exception as error:  # A damaged pickle can raise anything.
         raise ManetError(
@@ -67,6 +69,14 @@ def with_input_channels(weights: dict[str, Tensor], key: str, count: int) -> dic
     if key not in weights or weights[key].shape[1] != 3 or count == 3:
         return weights
     return {**weights, key: weights[key].sum(dim=1, keepdim=True).repeat(1, count, 1, 1) / count}
+
+
+def _foreign_in_pickles(path: Path) -> list[str]:
+    """What a file of PyTorch 1.5 or older names beside tensors, in its first four pickles."""
+    with path.open("rb") as file:
+        operations = [operation for _ in range(4) for operation in pickletools.genops(file)]
+    names = {str(name).replace(" ", ".") for code, name, _ in operations if code.name == "GLOBAL"}
+    return [name for name in names if not name.startswith(("torch.", "collections.", "_codecs."))]
 
 
 class _Blank:

@@ -1,129 +1,92 @@
-"""OpenPose's, AlphaPose's and MMPose's output, and (N, 56) tables, as untracked detections."""
+"""Any tool's poses as untracked detections, in our joints and in pixels."""
 
-import json
-import re
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from manet.errors import ManetError
+from manet.io.tables import TABLE_SUFFIXES
 from manet.limits import PEOPLE_IN_FRAME
+from manet.pose.array_output import read_array, read_sleap, read_ultralytics, ultralytics_video
+from manet.pose.json_output import is_openpose_folder, is_pose_json, read_json, read_openpose
 from manet.pose.layouts import convert
 from manet.pose.skeleton import JOINTS
-from manet.pose.track import read_joints, require_pixels
+from manet.pose.table_output import is_pose_table, read_pose_table
+from manet.pose.tool_output import ToolOutput
+from manet.pose.track import are_fractions
 
-Found = list[tuple[int, Any]]  # a frame and (J, 3) joints
+HDF5 = (".h5", ".hdf5")
+POSE_SUFFIXES = (".npy", ".json", ".pkl", *HDF5, *TABLE_SUFFIXES)
 
 
 class Detections(NamedTuple):
     frames: np.ndarray  # (N,)
     joints: np.ndarray  # (N, 18, 3)
+    length: int | None = None  # the number of frames, if the tool lists those without anybody
+    fps: float | None = None  # if the file has times
 
 
-def is_openpose_folder(path: Path) -> bool:
-    """Its JSON files are small, and begin by listing people."""
-    if not path.is_dir() or not (first := min(path.glob("[!.]*.json"), default=None)):
-        return False
-    with first.open("rb") as file:
-        return bool(re.match(rb'[^\[]*"people"\s*:\s*\[', file.read(200)))
+def is_pose_output(path: Path) -> bool:
+    """Whether a file or a folder among others holds poses."""
+    suffix = path.suffix.lower()
+    if path.is_dir():
+        return is_openpose_folder(path) or bool(ultralytics_video(path))
+    if suffix == ".json":
+        return is_pose_json(path)
+    return is_pose_table(path) if suffix in TABLE_SUFFIXES else suffix in (".npy", *HDF5)
 
 
-def read_detections(path: Path, layout: str | None = None) -> Detections:
-    found = _read(path, layout)
-    frames, counts = np.unique(found.frames, return_counts=True)
+def read_detections(
+    path: Path, layout: str | None = None, size: tuple[int, int] | None = None
+) -> Detections:
+    """`size` is the picture's width and height, for joints that are fractions of it."""
+    try:
+        output = _read(path)
+        joints = output.joints
+        if output.names != JOINTS and len(joints):
+            joints = np.where(np.isfinite(joints).all(axis=2, keepdims=True), joints, 0)
+        if are_fractions(joints):
+            joints = _in_pixels(joints, size, output.may_be_signed)
+        if output.names != JOINTS and len(joints):
+            joints = convert(joints, output.names or layout)
+    except ManetError as error:
+        raise ManetError(f"{path}: {str(error).removeprefix(f'{path} ')}") from error
+    except (AttributeError, IndexError, KeyError, OSError, TypeError, ValueError) as error:
+        raise ManetError(f"{path} is not a known tool's pose output: {error!r}.") from error
+    frames, counts = np.unique(output.frames, return_counts=True)
     if counts.max(initial=0) > PEOPLE_IN_FRAME:
         raise ManetError(
             f"{path} has {counts.max():,} people in frame {frames[counts.argmax()]}, over the "
             f"limit of {PEOPLE_IN_FRAME}. Are its frame numbers right?"
         )
-    return found
+    return Detections(output.frames, joints, output.length, output.fps)
 
 
-def _read(path: Path, layout: str | None) -> Detections:
-    if path.suffix.lower() == ".npy":
-        frames, _, joints = read_joints(path)
-        return Detections(frames, joints)
-    if not path.is_dir() and path.suffix.lower() != ".json":
+def _read(path: Path) -> ToolOutput:
+    suffix = path.suffix.lower()
+    if path.is_dir():
+        return read_openpose(path) if is_openpose_folder(path) else read_ultralytics(path)
+    if suffix == ".npy":
+        return read_array(path)
+    if suffix == ".json":
+        return read_json(path)
+    if suffix in HDF5:
+        return read_sleap(path)
+    if suffix in TABLE_SUFFIXES:
+        return read_pose_table(path)
+    raise ManetError(
+        "it is not pose output. MMAction2's pickles are data sets, for SkeletonPickle."
+    )
+
+
+def _in_pixels(joints: np.ndarray, size: tuple[int, int] | None, may_be_signed: bool) -> np.ndarray:
+    signed = np.mean(joints[joints[..., 2] > 0][:, :2] < -0.05) > 0.1
+    if signed and not may_be_signed:
+        raise ManetError("its joints are in metres, not in the picture. Export the 2-D ones.")
+    if size is None:
         raise ManetError(
-            f"{path} is not pose output: a folder of OpenPose's JSON, AlphaPose's or MMPose's "
-            "JSON, or an (N, 56) .npy. MMAction2's pickles are data sets, for SkeletonPickle."
+            "its joints are fractions of the frame. Give its video, or --size WIDTHxHEIGHT."
         )
-    try:
-        found, names = (_openpose(path), None) if path.is_dir() else _one_file(_load(path))
-        if not found:
-            return Detections(np.empty(0, int), np.empty((0, len(JOINTS), 3)))
-        joints = convert(np.array([joints for _, joints in found], float), layout or names)
-        require_pixels(joints, "it")
-        return Detections(np.array([frame for frame, _ in found], int), joints)
-    except ManetError as error:
-        raise ManetError(f"{path}: {error}") from error
-    except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
-        raise ManetError(
-            f"{path} is not OpenPose's, AlphaPose's or MMPose's output: {error!r}."
-        ) from error
-
-
-def _openpose(folder: Path) -> Found:
-    found = []
-    files: dict[int, Path] = {}
-    for path in sorted(folder.glob("[!.]*.json")):
-        frame = _frame_number(path.stem)
-        if files.setdefault(frame, path) != path:
-            raise ManetError(
-                f"{files[frame].name} and {path.name} are both frame {frame}. "
-                "Give each video a folder."
-            )
-        for person in _load(path)["people"]:
-            if flat := person.get("pose_keypoints_2d", person.get("pose_keypoints")):
-                found.append((frame, np.reshape(flat, (-1, 3))))
-    return found
-
-
-def _one_file(content: Any) -> tuple[Found, tuple[str, ...] | None]:
-    if isinstance(content, dict) and "people" in content:
-        raise ManetError("it is one frame of OpenPose's output. Give the whole folder.")
-    if isinstance(content, dict):  # MMPose's demo scripts name the joints, and count from 1.
-        found = _mmpose(content["instance_info"], first=1)
-        by_id = content["meta_info"]["keypoint_id2name"]
-        names = tuple(by_id[str(i)] for i in range(len(by_id)))
-        if not {"left_shoulder", "right_shoulder"} <= set(names):
-            raise ManetError("its joints are not those of a human body.")
-        return found, names
-    if content and "instances" in content[0]:
-        return _mmpose(content, first=0), None
-    return [
-        (_frame_number(str(one["image_id"])), np.reshape(one["keypoints"], (-1, 3)))
-        for one in content
-    ], None
-
-
-def _mmpose(frames: list[Any], first: int) -> Found:
-    found = []
-    first = min([first, *(frame["frame_id"] for frame in frames)])
-    for frame in frames:
-        for person in frame["instances"]:
-            if np.shape(person["keypoints"])[-1] != 2:
-                raise ManetError(
-                    "its joints are in 3-D, not in the video's pixels. Export the 2-D ones."
-                )
-            found.append(
-                (
-                    frame["frame_id"] - first,
-                    np.column_stack([person["keypoints"], person["keypoint_scores"]]),
-                )
-            )
-    return found
-
-
-def _frame_number(name: str) -> int:
-    if not (numbers := re.findall(r"\d+", name)):
-        raise ManetError(f"'{name}' has no frame number.")
-    return int(numbers[-1])
-
-
-def _load(path: Path) -> Any:
-    try:
-        return json.loads(path.read_bytes())
-    except ValueError as error:
-        raise ManetError(f"{path.name} is not whole JSON: {error}.") from error
+    fractions = (joints[..., :2] + 1) / 2 if signed else joints[..., :2]
+    return np.dstack([fractions * size, joints[..., 2]]) * (joints[..., 2:] > 0)

@@ -2,6 +2,8 @@
 
 import contextlib
 import io
+import re
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,8 +13,8 @@ import numpy as np
 from manet.errors import ManetError
 from manet.pose.layouts import convert
 from manet.pose.skeleton import JOINTS
-from manet.pose.track import seen_points
-from manet.pose.tracker import FEWEST_JOINTS, body_sizes, mean_distances
+from manet.pose.track import body_sizes, seen_points
+from manet.pose.tracker import FEWEST_JOINTS, mean_distances
 
 MODELS = ("lightweight", "balanced", "performance")
 DETECT_EVERY = 1.0  # seconds
@@ -36,6 +38,8 @@ class Estimator:
                 "Estimating poses needs `pip install 'manet[pose]'`. Or pass another tool's "
                 "output with --poses."
             ) from error
+        if not re.fullmatch(r"cpu|cuda(:\d+)?", device):
+            raise ManetError(f"--device must be cpu, cuda or cuda:N, not {device}.")
         if len(model) == 1 and model[0] in MODELS:
             model = [_download(rtmlib.Body.MODE[model[0]][key], folder) for key in ("det", "pose")]
         if len(model) != 2 or not all(Path(path).is_file() for path in model):
@@ -45,6 +49,12 @@ class Estimator:
         self.detector, self.pose = (
             _open(*pair, device) for pair in zip((rtmlib.YOLOX, rtmlib.RTMPose), model, strict=True)
         )
+        if device != "cpu" and "CUDAExecutionProvider" not in self.pose.session.get_providers():
+            print(
+                f"Poses are estimated on the CPU, since ONNX Runtime cannot use {device}. For the "
+                "GPU, install onnxruntime-gpu in place of onnxruntime.",
+                file=sys.stderr,
+            )
         self.pose.model_input_size = self.pose.model_input_size[::-1]  # It alone takes width first.
         # An export without its own NMS gives all of COCO's classes, and rtmlib passes them on.
         width = self.detector.session.get_outputs()[0].shape[-1]

@@ -11,6 +11,7 @@ from manet.io.files import atomic
 from manet.pose.skeleton import JOINTS
 
 COLUMNS = 2 + 3 * len(JOINTS)
+FEWEST_CLASHES = 5  # frames in which one id is in two places, to be more than a stray detection
 
 
 def seen_points(joints: np.ndarray) -> np.ndarray:
@@ -51,6 +52,11 @@ def read_tracks(path: Path, from_film_start: bool = False) -> dict[int, Track]:
     BoLD counts frames `from_film_start`; the file's first frame is then the clip's frame 0.
     """
     frames, people, joints = read_joints(path)
+    if are_fractions(joints):
+        raise ManetError(
+            f"{path} holds fractions of the frame; joints must be in pixels. `manet poses` "
+            "converts them."
+        )
     if from_film_start and len(frames):
         frames = frames - frames.min()
     seen = (joints[..., 2] > 0).any(axis=1)
@@ -58,8 +64,16 @@ def read_tracks(path: Path, from_film_start: bool = False) -> dict[int, Track]:
     ids, starts = np.unique(people[order], return_index=True)
     tracks = {}
     for person, rows in zip(ids, np.split(order, starts[1:]), strict=False):
-        own_frames, first = np.unique(frames[rows], return_index=True)
-        tracks[int(person)] = Track(own_frames, joints[rows[first]])
+        distinct, first, repeats = np.unique(frames[rows], return_index=True, return_inverse=True)
+        tracks[int(person)] = track = Track(distinct, joints[rows[first]])
+        # A repeated frame number is harmless, unless its rows are of different people.
+        if not from_film_start and len(distinct) < len(rows):
+            clashes = lie_apart(joints[rows], track.joints[repeats])
+            if clashes.sum() >= FEWEST_CLASHES:
+                raise ManetError(
+                    f"{path} has several people under the id {person}, as in frame "
+                    f"{frames[rows][clashes][0]}. Give each an id with `manet poses`."
+                )
     return tracks
 
 
@@ -67,19 +81,30 @@ def read_joints(path: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """(N,) frames, (N,) person ids and (N, 18, 3) joints, row by row."""
     table = _read_table(path)
     frames, people = table[:, :2].astype(np.int64).T
-    joints = (
-        table[:, 2:]
-        .reshape(-1, len(JOINTS), 3)
-        .astype(np.result_type(table, np.float32), copy=False)
-    )
+    joints = table[:, 2:].reshape(-1, len(JOINTS), 3)
+    joints = joints.astype(np.result_type(table, np.float32), copy=False)
     joints[~np.isfinite(joints).all(axis=2)] = 0
-    require_pixels(joints, path)
     return frames, people, joints
 
 
-def require_pixels(joints: np.ndarray, place: object) -> None:
-    if joints[..., 2].any() and -2 <= joints[..., :2].min() <= joints[..., :2].max() <= 2:
-        raise ManetError(f"{place} holds fractions of the frame; joints must be in pixels.")
+def body_sizes(points: np.ndarray) -> np.ndarray:
+    """(..., 18, 2) -> the diagonal of each box."""
+    extent = np.fmax.reduce(points, axis=-2) - np.fmin.reduce(points, axis=-2)
+    return np.linalg.norm(extent, axis=-1).clip(1)
+
+
+def lie_apart(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Two (N, 18, 3) -> (N,): whether no joint is where it could be if both were one person's."""
+    first, second = seen_points(first), seen_points(second)
+    nearest = np.fmin.reduce(np.linalg.norm(first - second, axis=-1), axis=-1)
+    return nearest > 0.15 * np.fmax(body_sizes(first), body_sizes(second))
+
+
+def are_fractions(joints: np.ndarray) -> bool:
+    """Whether (N, J, 3) joints are shares of the frame and not pixels, a stray value or not."""
+    sample = joints[:: len(joints) // 2000 + 1]
+    places = np.abs(sample[sample[..., 2] > 0][:, :2])
+    return bool(len(places)) and np.quantile(places, 0.9) <= 2.5
 
 
 def write_tracks(path: Path, tracks: Mapping[int, Track]) -> None:

@@ -9,7 +9,7 @@ from scipy.optimize import linear_sum_assignment
 
 from manet.pose.detections import Detections
 from manet.pose.skeleton import PARENTS
-from manet.pose.track import Track, seen_points
+from manet.pose.track import Track, body_sizes, seen_points
 
 FEWEST_JOINTS = 4
 LONGEST_ABSENCE = 3.0  # seconds
@@ -39,7 +39,10 @@ class _Open:
         moves = (points - self.points)[~np.isnan(points + self.points)[:, 0]]
         if len(moves) and time > self.time:
             share = 1 - np.exp((self.time - time) / 0.2)
-            self.velocity += share * (moves.mean(axis=0) / (time - self.time) - self.velocity)
+            # The middle joint's move, since a stray one may have leapt across the picture.
+            self.velocity += share * (
+                np.sort(moves, axis=0)[len(moves) // 2] / (time - self.time) - self.velocity
+            )
         self.points, self.size, self.time = points, size, time
         self.rows.append(row)
 
@@ -54,7 +57,7 @@ def track(
         cuts: The frames that begin a new shot. Nobody is followed across one.
         looked: The frames in which people were looked for, if not all.
     """
-    frames, joints = detections
+    frames, joints = detections.frames, detections.joints
     usable = np.flatnonzero((joints[..., 2] > 0).sum(axis=1) >= FEWEST_JOINTS)
     usable = usable[np.argsort(frames[usable], kind="stable")]
     sampled = np.arange(len(times)) if looked is None else np.array(looked)
@@ -77,13 +80,6 @@ def track(
             if not flickers and not (small and _shimmers(seen_points(joints[sightings[:SAMPLE]]))):
                 people.append(Track(seen, joints[sightings]))
     return people
-
-
-def body_sizes(points: np.ndarray) -> np.ndarray:
-    """(..., 18, 2) -> the diagonal of each box."""
-    return np.linalg.norm(
-        np.fmax.reduce(points, axis=-2) - np.fmin.reduce(points, axis=-2), axis=-1
-    ).clip(1)
 
 
 def mean_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -142,6 +138,12 @@ def _match(
         (_overlaps(expected, points) > 0.3) & (unseen <= 0.5)
     )
     allowed = close & (growth < np.log(2.5))
+    # Stray joints change the box and the mean, but most of the others stay where they were.
+    distances = np.linalg.norm(expected[:, None] - points, axis=-1)
+    in_place = (distances < 0.1 * np.minimum(known, sizes)[..., None]).sum(axis=-1)
+    steady = (in_place >= FEWEST_JOINTS) & (2 * in_place > (~np.isnan(distances)).sum(axis=-1))
+    offsets, growth = np.where(steady, offsets.clip(max=0.1), offsets), np.where(steady, 0, growth)
+    allowed |= steady
     # Whoever was just seen comes before a stray detection that lingers nearby.
     costs = np.where(allowed, offsets.clip(max=1) + 0.2 * growth + 0.2 * unseen, NO_MATCH)
     return [

@@ -1,6 +1,6 @@
 """A recording: a video, poses or both, with its people and its clock."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from manet.errors import AbsentError, ManetError, first_few
-from manet.io.tables import plain
-from manet.pose.track import Track, read_tracks
-from manet.recordings.stored_poses import read_details, read_names, stored_playback
+from manet.io.rows import plain
+from manet.pose.track import FEWEST_CLASHES, Track, lie_apart, read_tracks
+from manet.recordings.stored_poses import NAMES, read_details, read_names, stored_playback
 from manet.video.playback import Playback
 
 USUAL_FPS = 30  # Judges the length of a gap in joints whose frame rate nobody has stated.
@@ -44,17 +44,41 @@ class Recording:
 
     @cached_property
     def names(self) -> dict[int, str]:
-        return read_names(self.joints) if self.joints else {}
+        return read_names(self.joints) if self.joints and self.joints.suffix == ".npy" else {}
 
     @cached_property
     def people(self) -> dict[str, Track]:
         """Everybody's joints, by name or else by id. Ids with the same name are one person."""
         spellings: dict[str, str] = {}
-        pieces: dict[str, list[Track]] = {}
-        for person_id, track in self.tracks.items():
+        ids: dict[str, list[int]] = {}
+        for person_id in self.tracks:
             name = self.names.get(person_id, str(person_id))
-            pieces.setdefault(spellings.setdefault(plain(name), name), []).append(track)
-        return {name: _joined(tracks) for name, tracks in pieces.items()}
+            ids.setdefault(spellings.setdefault(plain(name), name), []).append(person_id)
+        return {name: self._joined(name, same) for name, same in ids.items()}
+
+    def _joined(self, name: str, ids: list[int]) -> Track:
+        """In a frame with several of the ids, they must be in one place. The first counts."""
+        if len(ids) == 1:
+            return self.tracks[ids[0]]
+        table = self.joints and self.joints.with_suffix(NAMES)
+        if unnamed := [person_id for person_id in ids if person_id not in self.names]:
+            raise ManetError(
+                f"{table}: '{name}' is a name there, and also another person's id. Name the id "
+                f"{unnamed[0]} too."
+            )
+        frames, joints = (
+            np.concatenate([getattr(self.tracks[i], part) for i in ids])
+            for part in ("frames", "joints")
+        )
+        distinct, firsts, repeats = np.unique(frames, return_index=True, return_inverse=True)
+        twice = np.flatnonzero(firsts[repeats] != np.arange(len(frames)))
+        clashes = twice[lie_apart(joints[twice], joints[firsts[repeats[twice]]])]
+        if len(clashes) >= FEWEST_CLASHES:
+            raise ManetError(
+                f"{table}: the ids {first_few(ids)} are all '{name}', but two of them are seen "
+                f"together in frame {frames[clashes[0]]}. Give each person their own name."
+            )
+        return Track(distinct, joints[firsts])
 
     @cached_property
     def playback(self) -> Playback:
@@ -84,10 +108,10 @@ class Recording:
             raise AbsentError(f"nobody is in {place}.")
         if not person and len(self.people) > 1:
             raise ManetError(f"the row names no person in {place} ({listed}).")
-        name = self.names.get(int(person), person) if person.isdecimal() else person
-        for known in self.people:
-            if not person or plain(known) == plain(name):
-                return known
+        if not person:
+            return next(iter(self.people))
+        if found := person_called(person, [*self.people], self.names):
+            return found
         raise AbsentError(f"person {person} is not in {place} ({listed}).")
 
     def track(self, person: str, first: int = 0, last: int | None = None) -> Track:
@@ -113,9 +137,7 @@ class Recording:
         return min(ids) if ids else int(person)
 
 
-def _joined(tracks: list[Track]) -> Track:
-    """In a frame that several of the tracks have, the first counts."""
-    if len(tracks) == 1:
-        return tracks[0]
-    frames, rows = np.unique(np.concatenate([t.frames for t in tracks]), return_index=True)
-    return Track(frames, np.concatenate([track.joints for track in tracks])[rows])
+def person_called(wanted: str, people: Sequence[str], names: Mapping[int, str]) -> str | None:
+    """The one with this name in any letter case, or else the one whose id this is."""
+    by_id = names.get(int(wanted), wanted) if wanted.isdecimal() else wanted
+    return next((p for name in (wanted, by_id) for p in people if plain(p) == plain(name)), None)

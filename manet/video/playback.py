@@ -16,9 +16,9 @@ from manet.video.probe import probe
 
 @dataclass(frozen=True)
 class Playback:
-    times: np.ndarray  # (frames + 1,) seconds from the first frame; the last is the end
+    times: np.ndarray  # (frames + 1,) seconds as a player shows them; the last is the end
     pixel_aspect: float = 1.0  # the width of a pixel over its height, upright
-    start: float = 0.0  # the first frame's time on the file's own clock
+    start: float = 0.0  # the time on the file's own clock at which the player's starts
     size: tuple[int, int] | None = None  # upright width and height, if there is a picture
 
     @classmethod
@@ -34,7 +34,9 @@ class Playback:
             return replace(steady, size=(info.width, info.height))
         times = np.append(info.times, info.times[-1] + np.median(np.diff(info.times)))
         _require_within_limits(info.frames, info.frames / (times[-1] - times[0]))
-        return cls(times - times[0], info.pixel_aspect, times[0], (info.width, info.height))
+        # The picture may begin after the sound does. A header's start is rounded, though.
+        start = info.start if times[0] - info.start > 1e-3 else times[0]
+        return cls(times - start, info.pixel_aspect, start, (info.width, info.height))
 
     @property
     def frames(self) -> int:
@@ -42,7 +44,12 @@ class Playback:
 
     @property
     def fps(self) -> float:
-        return self.frames / float(self.times[-1])
+        return self.frames / float(self.times[-1] - self.times[0])
+
+    def has_rate(self, fps: float) -> bool:
+        """Whether this is the mean or the usual rate, as nearly as 30 is 29.97."""
+        usual = 1 / float(np.median(np.diff(self.times)))
+        return any(abs(fps / rate - 1) < 0.02 for rate in (self.fps, usual))
 
     def frame_at(self, seconds: np.ndarray | float) -> np.ndarray:
         """The frames on show at those times."""

@@ -20,6 +20,7 @@ class VideoInfo:
     rate: Fraction
     pixel_aspect: float  # the width of a pixel over its height, upright
     times: np.ndarray | None  # (frames,) seconds on the file's clock, if it has one
+    start: float = 0.0  # the time on that clock at which a player shows 0:00
 
 
 def probe(path: Path) -> VideoInfo:
@@ -55,7 +56,9 @@ def probe(path: Path) -> VideoInfo:
         if Orientation.of(first).sideways:
             width, height, aspect = height, width, 1 / aspect
         count = len(stamps if times is None else times)
-        return VideoInfo(count, width, height, rate, aspect, times)
+        return VideoInfo(
+            count, width, height, rate, aspect, times, (container.start_time or 0) / av.time_base
+        )
 
 
 def _require_whole(path: Path, reached: float, promised: float) -> None:

@@ -44,34 +44,44 @@ def segments(
     """Each frame's signature -> the first frame of each clip and one past its last."""
     remaining, block, offset = iter(signatures), [], 0  # type: ignore[var-annotated]
     while block := block + list(islice(remaining, BLOCK - len(block))):
-        pictures = np.array(block, float)
-        edges = [0, *_split(pictures, shortest, pen=penalty)]
-        clips = [clip for a, b in pairwise(edges) for clip in _bounded(pictures, a, b, shortest)]
+        costs = _costs(np.array(block, float), shortest)
+        edges = _cheapest_edges(costs, penalty)
+        clips = [clip for a, b in pairwise(edges) for clip in _bounded(costs, a, b, shortest)]
         # A full block's last clip may go on, so the next block starts with it.
         clips = clips[:-1] if len(block) == BLOCK else clips
         yield from ((offset + first, offset + stop) for first, stop in clips)
         block, offset = block[clips[-1][1] :], offset + clips[-1][1]
 
 
-def _split(pictures: np.ndarray, shortest: int, **how: float) -> list[int]:
-    from ruptures import KernelCPD
+def _costs(pictures: np.ndarray, shortest: int) -> np.ndarray:
+    """(N, D) -> (N + 1, N + 1): at [a, b], how far frames a to b - 1 scatter about their mean."""
+    sums = np.vstack(
+        [np.zeros(pictures.shape[1]), (pictures - pictures.mean(axis=0)).cumsum(axis=0)]
+    )
+    squares = np.append(0, np.square(pictures - pictures.mean(axis=0)).sum(axis=1).cumsum())
+    products = sums @ sums.T
+    summed = products.diagonal() + products.diagonal()[:, None] - 2 * products
+    lengths = np.arange(len(sums)) - np.arange(len(sums))[:, None]
+    scatter = squares - squares[:, None] - summed / lengths.clip(1)
+    return np.where(lengths >= min(shortest, len(pictures)), scatter, np.inf)
 
-    if len(pictures) < 2 * shortest:
-        return [len(pictures)]
-    return [int(end) for end in KernelCPD("linear", min_size=shortest).fit(pictures).predict(**how)]
+
+def _cheapest_edges(costs: np.ndarray, penalty: float) -> list[int]:
+    """The segments with the least scatter, when each one costs `penalty` more."""
+    best, previous = np.zeros(len(costs)), np.zeros(len(costs), int)
+    for stop in range(1, len(costs)):
+        totals = best[:stop] + costs[:stop, stop] + penalty
+        best[stop], previous[stop] = totals.min(), totals.argmin()
+    edges = [len(costs) - 1]
+    while edges[0]:
+        edges.insert(0, int(previous[edges[0]]))
+    return edges
 
 
-def _bounded(
-    pictures: np.ndarray, first: int, stop: int, shortest: int
-) -> Iterator[tuple[int, int]]:
+def _bounded(costs: np.ndarray, first: int, stop: int, shortest: int) -> Iterator[tuple[int, int]]:
     while stop - first > LONGEST_CLIP:
         # The best place to cut, within the part that leaves no sliver and fits the limit.
         low = first + max(LONGEST_CLIP // 3 - shortest, 0)
-        middle = (
-            low
-            + _split(
-                pictures[low : min(first + LONGEST_CLIP + shortest, stop)], shortest, n_bkps=1
-            )[0]
-        )
-        yield first, (first := middle)
+        high = min(first + LONGEST_CLIP + shortest, stop)
+        yield first, (first := int(np.argmin(costs[low] + costs[:, high])))
     yield first, stop

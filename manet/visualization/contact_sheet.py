@@ -14,6 +14,7 @@ from manet.datasets.inputs.base import evenly_spaced
 from manet.datasets.readers.bome import ELEMENTS, BoME
 from manet.datasets.sample import Sample
 from manet.io.files import write_csv
+from manet.io.guard import replacing
 from manet.registry import MODELS, build
 from manet.tasks import Task
 from manet.visualization.plots import (
@@ -44,7 +45,8 @@ def bome_figures(cfg: Config, folder: Path) -> list[Path]:
         r = np.corrcoef(np.hstack([levels, felt]).T)
     correlation_matrix(matrix := folder / "lma_correlation.png", [*names, *MOODS], r, len(MOODS))
     rows = [(name, *row) for name, row in zip([*ELEMENTS, *MOODS], r.round(4), strict=True)]
-    write_csv(table := matrix.with_suffix(".csv"), [("", *ELEMENTS, *MOODS), *rows])
+    with replacing(table := matrix.with_suffix(".csv"), set_aside=True) as scratch:
+        write_csv(scratch, [("", *ELEMENTS, *MOODS), *rows])
     return [histogram, matrix, table]
 
 

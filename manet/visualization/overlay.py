@@ -9,7 +9,6 @@ import numpy as np
 from tqdm import tqdm
 
 from manet.coding.interval import Coding
-from manet.io.files import atomic
 from manet.pose.draw import draw_skeleton
 from manet.recordings.recording import Recording
 from manet.video.codec import decode, h264_writer
@@ -38,12 +37,13 @@ def write_overlay(path: Path, recording: Recording, people: Sequence[str], bouts
     scale = (width / first.shape[1], height / first.shape[0], 1)
     starts, ends = np.array([(bout.start, bout.end) for bout in bouts]).reshape(-1, 2).T
     rate = max(round(playback.fps), 1)
-    with (
-        atomic(path) as scratch,
-        h264_writer(scratch, width, height, rate=rate, times=playback.times, threads=0) as write,
-    ):
+    # Without the sound that starts it, a late picture would be shown from 0:00.
+    times = np.union1d(0, playback.times)
+    with h264_writer(path, width, height, rate=rate, times=times, threads=0) as write:
+        if playback.times[0] > 0:
+            write(np.zeros((height, width, 3), np.uint8))
         for number, image in enumerate(
-            tqdm(chain([first], images), path.name, playback.frames, disable=None)
+            tqdm(chain([first], images), recording.name, playback.frames, disable=None)
         ):
             time, canvas = playback.times[number], cv2.resize(image, (width, height))
             now = [bouts[i] for i in np.flatnonzero((starts <= time) & (time < ends)).tolist()]

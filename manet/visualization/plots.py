@@ -12,7 +12,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from manet.errors import ManetError
-from manet.io.files import atomic
+from manet.io.guard import replacing
 
 FORMATS = (".png", ".pdf", ".svg")
 RIGHT, WRONG = "#0b7a3b", "#b3261e"
@@ -99,7 +99,7 @@ def _figure(path: Path, width: float, height: float) -> Iterator[Figure]:
     # A dollar sign in a label stays one.
     with matplotlib.rc_context({"font.size": 9, "text.parse_math": False}):
         yield (figure := Figure((width, height), dpi=130, layout="constrained"))
-        with atomic(path) as scratch:
+        with replacing(path, set_aside=True) as scratch:
             kind = path.suffix[1:].lower()
             quick: dict[str, Any] = {"pil_kwargs": {"compress_level": 2}} if kind == "png" else {}
             figure.savefig(scratch, format=kind, **quick)

@@ -1,10 +1,11 @@
 """One offline page. Its script builds the page from data, and only ever sets text."""
 
 import json
-import os
+import re
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from manet.coding.grid import runs
 from manet.coding.interval import Coding
 from manet.evaluation.timeline import Timeline
-from manet.io.files import write_text
+from manet.io.files import link_to, write_text
 
 
 def recording_data(
@@ -22,7 +23,7 @@ def recording_data(
     out: Path,
     timelines: Sequence[Timeline],
     bouts: Coding,
-) -> dict[str, object]:
+) -> dict[str, Any]:
     """What the page shows of one recording. `out` is the page's folder."""
     people = []
     for timeline in timelines:
@@ -47,7 +48,8 @@ def recording_data(
                 "bouts": rows,
             }
         )
-    address = quote(Path(os.path.relpath(video, out)).as_posix()) if video else None
+    address = link_to(video, out) if video else None
+    address = address and quote(address, safe="/:" if address.startswith("file:") else "/")
     return {"name": name, "seconds": seconds, "video": address, "people": people}
 
 
@@ -58,3 +60,12 @@ def write_report(
     page = files(__package__).joinpath("report.html").read_text(encoding="utf-8")
     # Without a literal "<", no label can close the script that holds the data.
     write_text(path, page.replace("__DATA__", data.replace("<", "\\u003c")))
+
+
+def read_report(path: Path) -> dict[str, Any]:
+    """The data of a page that `write_report` wrote, or of an empty one."""
+    text = path.read_text(encoding="utf-8") if path.exists() else ""
+    found = re.search(r'\{"recordings": [^<]*', text)
+    return (
+        json.JSONDecoder().raw_decode(found[0])[0] if found else {"recordings": [], "settings": {}}
+    )

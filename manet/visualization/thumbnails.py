@@ -5,7 +5,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from manet.io.files import atomic
+from manet.io.guard import is_ours, replacing
 from manet.pose.draw import draw_skeleton
 from manet.pose.track import Track
 from manet.video.playback import Playback
@@ -34,15 +34,15 @@ def write_thumbnails(
         )
     if strips:
         frame_strips(path, strips)
-    else:
-        path.unlink(missing_ok=True)
+    elif path.exists() and is_ours(path):
+        path.unlink()
 
 
 def write_picture(path: Path, moment: Track, playback: Playback, video: Path) -> None:
     """The whole frame, with one person's skeleton."""
     image = playback.squared(np.ascontiguousarray(playback.still(video, int(moment.frames[0]))))
     draw_skeleton(image, moment.joints[0] * (playback.pixel_aspect, 1, 1), guesses=False)
-    with atomic(path) as scratch:
+    with replacing(path) as scratch:
         scratch.write_bytes(cv2.imencode(path.suffix, image[..., ::-1])[1])
 
 

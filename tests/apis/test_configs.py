@@ -30,8 +30,11 @@ def actions(tmp_path_factory):
         write_video(root / f"videos/{name}.mp4", np.full((8, 32, 32, 3), level, np.uint8))
         write_joints(root / f"joints/{name}.npy", [(i, 0, 5, 5, 20, 9 + i) for i in range(8)])
     (root / "annotations").mkdir()
-    for split in ("train", "val"):
-        (root / f"annotations/{split}.csv").write_text("video,action\na.mp4,sit\nb.mp4,wave\n")
+    for split, end in (("train", 7), ("val", 6)):
+        rows = f"a.mp4,sit,0,{end}\nb.mp4,wave,0,{end}\n"
+        (root / f"annotations/{split}.csv").write_text(
+            f"video,action,start_frame,end_frame\n{rows}"
+        )
     return root
 
 
@@ -100,6 +103,7 @@ def test_a_regression_head_learns_and_fills_the_submission(synthetic, tmp_path):
         shutil.copy(root / "annotations/train.csv", root / f"annotations/{name}.csv")
     vad = load_config("manet_vad").model
     options = {
+        "allow_overlap": True,
         "model.tasks.vad": vad.tasks.vad,
         "model.heads": dict(lma=None, vad=dict(vad.heads.vad, dropout=0, loss_weight=5)),
         "model.fusion": None,

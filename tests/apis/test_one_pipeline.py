@@ -117,7 +117,9 @@ def test_steps_get_the_same_scores_bouts_and_metrics(kind, study, tmp_path):
 
 @pytest.mark.parametrize("kind", list(INPUTS)[:4])
 def test_a_clip_gets_the_same_scores(kind, study, tmp_path):
-    last, _ = trained_and_tested(kind, study, tmp_path, dict(type="OwnTable"), 1)
+    last, _ = trained_and_tested(
+        kind, study, tmp_path, dict(type="OwnTable"), 1, allow_overlap=True
+    )
     where = dict(poses=study / "joints", out=tmp_path / "out", window=SECONDS, device="cpu")
     found = manet.predict(last, study / "videos", **where).timeline.filter(like="arm/")
     tested = pd.read_csv(last.with_name("scores.csv")).filter(like="arm/")

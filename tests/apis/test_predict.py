@@ -5,13 +5,26 @@ import html
 import re
 import shutil
 import subprocess
+from itertools import combinations, pairwise
 from pathlib import Path
 
 import av
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import NARROW, reduced, standing, write_poses, write_recordings, write_video
+from helpers import (
+    NARROW,
+    OUT,
+    SCRIPT,
+    UP,
+    acting,
+    reduced,
+    standing,
+    write_coding,
+    write_poses,
+    write_recordings,
+    write_video,
+)
 from sklearn.metrics import cohen_kappa_score
 
 import manet
@@ -24,32 +37,7 @@ from manet.inference.predictor import Predictor
 from manet.video.probe import probe
 from manet.video.shots import segments
 
-UP, OUT = "<script>alert(1)</script>", "=1+1"
-SCRIPT = [(UP, 2, 4), (OUT, 6, 8), (UP, 10, 12), (OUT, 14, 16), (UP, 18, 20), (OUT, 22, 24)]
 QUICK = {"train_cfg.max_epochs": 1, "train_dataloader.num_workers": 0, "val_dataloader": None}
-
-
-def acting(script, seconds, fps, seed=0):
-    joints = standing(seconds * fps)
-    for label, start, end in script:
-        place = (350, 130) if label == UP else (430, 200)
-        joints[start * fps : end * fps, 7, :2] = place
-    return joints + np.random.default_rng(seed).normal(0, 1, joints.shape) * (1, 1, 0)
-
-
-def write_coding(path, name, script):
-    rows = "".join(f"{name},{start},{end},{label}\n" for label, start, end in script)
-    path.write_text(f"recording,start,end,label\n{rows}")
-    return path
-
-
-@pytest.fixture(scope="module")
-def taught(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("taught")
-    write_poses(folder / "lesson.npy", acting(SCRIPT, 26, 10))
-    return manet.teach(
-        write_coding(folder / "c.csv", "lesson", SCRIPT), out=folder / "m.pth", fps=10
-    )
 
 
 @pytest.fixture(scope="module")
@@ -126,7 +114,11 @@ def test_in_a_browser_a_click_seeks_the_video_and_shows_the_examples(predicted):
         [browser, *flags, "--dump-dom", page.as_uri()], text=True, timeout=120
     )
     time, source, scripts = re.search("<title>(.*)</title>", dom)[1].split("|")
-    assert (float(time), source, scripts) == (result.bouts.start[2], "talk%20%231.overlay.mp4", "3")
+    assert (float(time), source, scripts) == (
+        result.bouts.start[2],
+        "./talk%20%231.overlay.mp4",
+        "3",
+    )
     assert f"<strong>{html.escape(UP)}</strong>" in dom and "<li>lesson 2.0 to 4.0 s</li>" in dom
     assert "m.pth</dd>" in dom
 
@@ -157,8 +149,6 @@ def test_edited_results_are_kept_and_a_broken_file_stops_no_other(taught, tmp_pa
     assert main(arguments) == main(arguments) == 1
     assert "FAILED bad" in capsys.readouterr().err
     assert pd.read_csv(tmp_path / "bouts.csv").recording.tolist() == ["good"]
-    with pytest.raises(ManetError, match="holds the results of good"):
-        manet.predict(taught.path, tmp_path / "in/bad.npy", out=tmp_path)
     (tmp_path / "good.eaf").write_text("corrected by hand")
     assert main(arguments) == 1 and "was edited" in capsys.readouterr().err
     assert (tmp_path / "good.eaf").read_text() == "corrected by hand"
@@ -266,6 +256,17 @@ def test_segments_end_at_changes_and_stay_under_300_frames():
     assert {40, 3440, 3540, 3600} <= {stop for _, stop in found}
     assert [first for first, _ in found[1:]] == [stop for _, stop in found[:-1]]
     assert all(25 <= stop - first < 300 for first, stop in found)
+
+
+def test_segments_have_the_least_scatter_of_all_partitions():
+    pictures = np.random.default_rng(0).normal(size=(12, 3))
+
+    def cost(edges):
+        return sum(2 + pictures[a:b].var(axis=0).sum() * (b - a) for a, b in pairwise(edges))
+
+    partitions = ((0, *cuts, 12) for n in range(6) for cuts in combinations(range(1, 12), n))
+    best = min((edges for edges in partitions if np.diff(edges).min() >= 2), key=cost)
+    assert len(best) > 3 and list(segments(pictures, 2, penalty=2)) == list(pairwise(best))
 
 
 def test_clips_drop_the_motionless_and_their_sheet_trains(tmp_path):

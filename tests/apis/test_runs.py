@@ -92,6 +92,7 @@ def test_the_jhmdb_config_trains_and_tests_on_an_own_table(tmp_path):
         "dataset.crop.size": 32,
         "train_dataloader.num_workers": 0,
         "param_scheduler": None,
+        "allow_overlap": True,
     }
     where = dict(data_root=tmp_path, work_dir=tmp_path / "run", cfg_options=options)
     last = manet.train("actions/jhmdb_swin_t", **where)
@@ -250,3 +251,13 @@ def test_a_config_that_does_not_fit_is_a_message(option, message, run, capsys):
     arguments = ["test", str(run / "config.py"), str(run / "last.pth"), "--cfg-options", option]
     assert main(arguments) == 1
     assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["labels.csv", "per_class.csv"])
+def test_a_test_replaces_its_own_files_and_none_of_the_users(name, run, tmp_path):
+    last = shutil.copy(run / "last.pth", tmp_path)
+    assert manet.test(run / "config.py", last) == manet.test(run / "config.py", last)
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(ManetError, match=f"{name} was edited, or is not ours"):
+        manet.test(run / "config.py", last)
+    assert (tmp_path / name).read_text() == "mine"

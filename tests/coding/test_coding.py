@@ -10,6 +10,7 @@ from manet.coding.elan import write_eaf
 from manet.coding.formats import read_coding
 from manet.coding.interval import Interval
 from manet.coding.matching import by_person, by_recording
+from manet.coding.selection import Selection
 
 EVENTS = [
     Interval("talk é", "A & B", "<script>", 0.5, 2.25, "upper"),
@@ -79,7 +80,8 @@ def test_a_coded_person_is_not_taken_for_another():
 def test_an_eaf_reads_back_with_overlaps_on_tiers_of_their_own(tmp_path):
     write_eaf(path := tmp_path / "out.eaf", EVENTS, tmp_path / "talk é.mp4")
     assert {
-        e._replace(origin="") for e in by_recording(read_coding(path), ["talk é"], "")["talk é"]
+        e._replace(origin="", coder="")
+        for e in by_recording(read_coding(path), ["talk é"], "")["talk é"]
     } == set(EVENTS)
     assert len(etree.parse(path).findall("TIER")) == 3
 
@@ -104,7 +106,7 @@ def test_the_real_codings_are_read_or_refused_with_their_cause(real_data):
         read_coding(folder / "boris_aggregated.tsv")
     with pytest.raises(ManetError, match="--tiers"):
         read_coding(folder / "speach_test.eaf")
-    assert read_coding(folder / "speach_test.eaf", ["marker"])[0].label == "convo start"
+    assert read_coding(folder / "speach_test.eaf", Selection(["marker"]))[0].label == "convo start"
 
 
 BORIS_8 = "Observation id,Source,Behavior,Modifier #1,Behavior type,Time,Media file name\n"
@@ -131,7 +133,7 @@ def test_a_dependent_tier_has_its_parents_times_and_is_not_passed_over(tmp_path)
         <REF_ANNOTATION ANNOTATION_ID="a2" ANNOTATION_REF="a1">
         <ANNOTATION_VALUE>wave</ANNOTATION_VALUE></REF_ANNOTATION></ANNOTATION></TIER>"""
     path.write_text(path.read_text().replace("</TIER>", f"</TIER>{dependent}"))
-    assert brief(read_coding(path, ["type"])) == [("a", "", "wave", 0.5, 2.25)]
+    assert brief(read_coding(path, Selection(["type"]))) == [("a", "", "wave", 0.5, 2.25)]
     with pytest.raises(ManetError, match="--tiers"):
         read_coding(path)
 

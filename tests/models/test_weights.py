@@ -2,6 +2,7 @@
 
 import os
 
+import numpy as np
 import pytest
 import timm
 import torch
@@ -95,3 +96,10 @@ def test_code_in_a_weights_file_is_not_run(zipped, tmp_path):
     with pytest.raises(ManetError):
         swin(pretrained=tmp_path / "w.pth")
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_file_of_an_old_pytorch_with_a_numpy_scalar_loads(tmp_path):
+    expected = stirred(swin()).state_dict()
+    content = {"state_dict": expected, "best": np.float64(0.5)}
+    torch.save(content, tmp_path / "old.pth", _use_new_zipfile_serialization=False)
+    torch.testing.assert_close(swin(pretrained=str(tmp_path / "old.pth")).state_dict(), expected)

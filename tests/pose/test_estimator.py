@@ -173,3 +173,9 @@ def test_a_failed_download_says_which_file_goes_where(models, tmp_path, monkeypa
             Estimator(["lightweight"], tmp_path)
         shutil.copy(model, str(raised.value).split()[-1].rstrip("."))
     assert len(Estimator(["lightweight"], tmp_path)(scene(20), 0)) == 1
+
+
+def test_falling_back_to_the_cpu_is_said(models, tmp_path, capsys):
+    with warnings.catch_warnings(action="ignore"):
+        providers = Estimator(models, tmp_path, "cuda").pose.session.get_providers()
+    assert ("estimated on the CPU" in capsys.readouterr().err) == (len(providers) == 1)

@@ -95,7 +95,7 @@ def test_every_tools_layout_gives_the_same_joints(tmp_path):
     found = [read_detections(tmp_path / f"{name}.json") for name in files]
     found += [read_detections(openpose(tmp_path / str(len(j)), j, 1)) for j in (POSE, BODY_25)]
     found += [read_detections(openpose(tmp_path / "b", BODY_25B, 1), "body25b")]
-    for frames, joints in found:
+    for frames, joints, *_ in found:
         assert frames.tolist() == [0] and joints.tolist() == [POSE.tolist()]
 
 
@@ -158,7 +158,7 @@ def test_the_real_pose_files_are_read_or_refused_with_their_cause(real_data, tmp
     folder = tmp_path / "pose_files"
     found = manet.poses(folder, folder / "mmaction2_no_keypoints.pkl", out=tmp_path / "out", fps=25)
     causes = {"openpose_body25b_people": "--layout", "mmpose_demo_h36m_3d": "3-D"}
-    causes["mmaction2_no_keypoints.pkl"] = "not pose output"
+    causes["mmaction2_no_keypoints"] = "not pose output"
     assert found.failures.keys() == causes.keys()
     assert all(cause in found.failures[name] for name, cause in causes.items())
     assert spans(read_tracks(found.joints["mmpose_inferencer_wholebody133"]).values()) == [[0, 40]]

@@ -15,7 +15,7 @@ from manet.datasets.inputs.base import Input, Preprocess, Views, locate_each
 from manet.datasets.sample import Sample
 from manet.datasets.steps import STEP, Person, step_edges
 from manet.errors import ManetError
-from manet.io.tables import plain
+from manet.io.rows import plain
 from manet.recordings.recording import Recording
 from manet.registry import INPUTS
 from manet.tasks import BACKGROUND, Task

@@ -9,7 +9,8 @@ import numpy as np
 from manet.datasets.readers.labels import read_labels, tasks_in
 from manet.datasets.sample import Reading, Sample
 from manet.errors import ManetError
-from manet.io.tables import Row, read_headerless
+from manet.io.rows import Row
+from manet.io.tables import read_headerless
 from manet.recordings.recording import Recording
 from manet.registry import READERS
 from manet.tasks import Task

@@ -9,7 +9,8 @@ from manet.datasets.readers.bold import CATEGORIES, TABLES, bold_rows, film_of, 
 from manet.datasets.readers.labels import tasks_in
 from manet.datasets.sample import Reading, Sample
 from manet.errors import ManetError
-from manet.io.tables import Row, read_table
+from manet.io.rows import Row
+from manet.io.tables import read_table
 from manet.registry import READERS
 from manet.tasks import Task
 

@@ -3,12 +3,15 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 from manet.datasets.readers.labels import labelled_tasks, read_labels
 from manet.datasets.sample import Reading, Sample
 from manet.errors import ManetError, first_few
-from manet.io.tables import read_table, spelt_alike
-from manet.recordings.finding import RecordingFiles, find_recordings, recording_name
+from manet.io.rows import spelt_alike
+from manet.io.tables import read_table
+from manet.recordings.finding import RecordingFiles, find_recordings
+from manet.recordings.names import recording_name
 from manet.recordings.recording import Recording
 from manet.registry import READERS
 from manet.tasks import Task
@@ -24,6 +27,7 @@ class BySubject:
         group: The column that names the subject. Without it, each recording is its own.
     """
 
+    splits_are_apart: ClassVar[bool] = True
     table: str
     fps: float | None = None
     val: Sequence[str] = ()
@@ -42,7 +46,7 @@ class BySubject:
     def find_files(self, root: Path) -> dict[str, RecordingFiles]:
         """The recordings under joints/ and videos/, by name."""
         folders = [root / name for name in ("joints", "videos") if (root / name).is_dir()]
-        return {files.name: files for files in find_recordings(folders, deep=True)}
+        return {files.name: files for files in find_recordings(folders, quiet=True)}
 
     def split_of(self, subject: str) -> str:
         return self.splits.get(subject.casefold(), "train")
@@ -73,7 +77,9 @@ class Recordings(BySubject):
         rows = read_table(root / self.table, ("recording",))
         labelled, found = labelled_tasks(root / self.table, rows[0], tasks), self.find_files(root)
         samples = []
-        for row, subject in zip(rows, spelt_alike(rows, self.group), strict=True):
+        for row, subject in zip(
+            rows, spelt_alike(row.text(self.group) for row in rows), strict=True
+        ):
             if self.group in row and not subject:
                 raise row.error(f"{self.group} is empty.")
             name = recording_name(row.path("recording"))

@@ -1,19 +1,21 @@
 """Untrimmed recordings with a coding, from a table, ELAN or BORIS."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from manet.coding.formats import read_coding
 from manet.coding.grid import require_known_labels
 from manet.coding.interval import Coding, Interval
 from manet.coding.matching import by_person, by_recording
+from manet.coding.selection import Selection
 from manet.datasets.readers.by_subject import BySubject
 from manet.datasets.sample import Reading
 from manet.datasets.steps import Person, Steps, steps_of
 from manet.errors import ManetError, first_few
 from manet.recordings.finding import RecordingFiles
-from manet.recordings.opening import open_recording
+from manet.recordings.opening import PoseOptions, open_recording
 from manet.registry import READERS
 from manet.tasks import Task
 
@@ -27,21 +29,27 @@ class Intervals(BySubject, Steps):
 
     Args:
         table: The coding, or a folder of codings, under the data root.
-        tiers: The ELAN tiers that hold it.
-        layout: The order of the joints in another tool's output.
+        tiers, recording, coder: As for `manet.teach`.
+        layout, size, orientation: As for `manet.poses`.
     """
 
     table: str = "intervals.csv"
     tiers: Sequence[str] = ()
+    recording: str | None = None
+    coder: str | None = None
     layout: str | None = None
+    size: str | None = None
+    orientation: str = "upright"
 
     def __post_init__(self) -> None:
         BySubject.__post_init__(self)
         Steps.__post_init__(self)
+        self.selection = Selection(self.tiers, self.recording, self.coder, self.group)
+        self.pose_options = PoseOptions(self.fps, self.layout, self.size, self.orientation)
 
     def read(self, root: Path, split: str, tasks: Mapping[str, Task]) -> Reading:
         tasks = {name: task for name, task in tasks.items() if task.kind == "single_label"}
-        coding = read_coding(root / self.table, self.tiers, self.group)
+        coding = read_coding(root / self.table, self.selection)
         require_known_labels(coding, list(tasks.values()))
         files = {name: found for name, found in self.find_files(root).items() if found.poses}
         coded = by_recording(coding, files, f"{root / 'joints'}/{{}}.npy does not exist.")
@@ -95,26 +103,30 @@ class Intervals(BySubject, Steps):
         for row, rate in zip(coding, rates, strict=False):
             if rate != rates[0]:
                 raise row.error(f"{files.name} has {rates[0] or 'no'} fps further up.")
-        recording = open_recording(files, rates[0], self.layout)
-        coded = by_person(coding, [*recording.people], recording.names)
+        recording = open_recording(files, replace(self.pose_options, fps=rates[0]))
+        has_two_rates = rates[0] and not recording.playback.has_rate(rates[0])
+        timed = [row.in_seconds(recording.seconds) for row in coding]
+        for row, given in zip(timed, coding, strict=True):
+            row.require_within(recording.playback.times[-1], is_exact=bool(recording.video))
+            if has_two_rates and math.isnan(given.start) and not row.fps:
+                raise row.error(
+                    f"these frames may count at the poses' {rates[0]:g} fps or at the video's "
+                    f"{recording.playback.fps:.4g}. Give start and end in seconds."
+                )
+        coded = by_person(timed, [*recording.people], recording.names)
         for name in (*coded, *(name for name in recording.people if name not in coded)):
-            rows = [row.in_seconds(recording.seconds) for row in coded.get(name, ())]
+            rows = coded.get(name, [])
             person = Person(recording, name, rows[0].subject if rows else files.name, rows)
-            _require_on_clock(person)
+            _require_seen(person)
             yield person
 
 
-def _require_on_clock(person: Person) -> None:
+def _require_seen(person: Person) -> None:
     """Every interval must touch the time in which its person is seen."""
-    recording, (first, last) = person.recording, person.presence()
+    first, last = person.presence()
     for interval in person.coding:
-        if recording.video and interval.media_length > (length := recording.playback.times[-1]) + 2:
-            raise interval.error(
-                f"the observation lasts {interval.media_length:.0f} s and {recording.video} "
-                f"{length:.0f}, so its times are not that video's. Make an observation for each."
-            )
         if interval.start >= last or interval.end < first:
             raise interval.error(
                 f"{interval.start:.1f} to {interval.end:.1f} s is outside the {first:.1f} to "
-                f"{last:.1f} s in which {recording.name} shows this person. Is the fps right?"
+                f"{last:.1f} s in which {interval.recording} shows this person. Is the fps right?"
             )

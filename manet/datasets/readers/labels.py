@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from manet.errors import ManetError, did_you_mean
-from manet.io.tables import Row, plain
+from manet.io.rows import Row, plain
 from manet.tasks import Task
 
 

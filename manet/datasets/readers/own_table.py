@@ -8,7 +8,8 @@ from manet.datasets.readers.labels import labelled_tasks, read_labels, tasks_in
 from manet.datasets.sample import SPLITS, Key, Reading, Sample
 from manet.errors import ManetError, did_you_mean
 from manet.io.files import on_disk
-from manet.io.tables import Row, plain, read_table, spelt_alike
+from manet.io.rows import Row, plain, spelt_alike
+from manet.io.tables import read_table
 from manet.recordings.recording import Recording
 from manet.registry import READERS
 from manet.tasks import Task
@@ -24,6 +25,7 @@ COLUMNS = (
     "step_start",
     "step_end",
 )
+GROUP = ("group", "subject", "participant")  # The first of these columns is the group.
 
 
 @READERS.register_module()
@@ -67,6 +69,7 @@ class OwnTable:
             notes.append(f"{table}: there are no joints in {root}, so the whole frame is used.")
         used = {
             *COLUMNS,
+            next((column for column in GROUP if column in rows[0]), ""),
             *["split"] * self.by_split,
             *(plain(column) for task in found for column in task.columns),
         }
@@ -82,8 +85,8 @@ class OwnTable:
     def samples(self, rows: list[Row], root: Path, tasks: Mapping[str, Task]) -> list[Sample]:
         found = tasks_in(rows[0], tasks)
         has_joints = (root / "joints").is_dir() or any(row.text("joints") for row in rows)
-        samples = []
-        for row, key, group in zip(rows, keys_of(rows), spelt_alike(rows, "group"), strict=True):
+        samples, groups = [], spelt_alike(row.first_of(*GROUP) for row in rows)
+        for row, key, group in zip(rows, keys_of(rows), groups, strict=True):
             if not Path(name := row.path("video")).name:
                 raise row.error(f"'{name}' is not the name of a video.")
             joints = row.path("joints") if row.text("joints") else Path(name).with_suffix(".npy")

@@ -27,6 +27,8 @@ class PennAction:
         draw: Which random clips those are.
     """
 
+    splits_are_apart = True
+
     def __init__(self, share: float = 1.0, examples: int | None = None, draw: int = 0) -> None:
         self.share, self.examples, self.draw = share, examples, draw
 

@@ -39,6 +39,8 @@ class SkeletonPickle:
         train, val, test: The names of its splits, such as 'xsub_train'.
     """
 
+    splits_are_apart = True
+
     def __init__(
         self, file: str, train: str = "train", val: str = "val", test: str | None = None
     ) -> None:

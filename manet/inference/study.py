@@ -1,0 +1,180 @@
+"""A folder of results, to which each call of `predict` adds its recordings."""
+
+import csv
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from filelock import FileLock
+
+from manet.coding.elan import write_eaf
+from manet.coding.formats import coding_rows
+from manet.coding.interval import Coding, Interval
+from manet.errors import ManetError, first_few
+from manet.evaluation.results_record import RECORD, read_record
+from manet.inference.analysis import BOUT_COLUMNS, Analysis, table_rows
+from manet.io.files import as_text, fingerprint, relative_place, write_csv, write_json
+from manet.io.guard import replacing, require_replaceable
+from manet.recordings.finding import RecordingFiles
+from manet.recordings.names import recording_name, without_roles
+from manet.recordings.stored_poses import read_details
+from manet.visualization.report import read_report, write_report
+
+REPORT = "report.html"
+TABLES = ("timeline.csv", "bouts.csv", "summary.csv")
+
+
+class Result(NamedTuple):
+    """What one call found in one recording."""
+
+    video: Path | None
+    page: dict[str, Any]  # as the report shows it
+    facts: dict[str, Any]  # as the record keeps them
+    others: list[str]  # its people who were not asked for, and keep their rows
+
+
+class Study:
+    """Args:
+    settings: The model and its rules, as the report names them.
+    model: What the record says of the model.
+    """
+
+    def __init__(self, folder: Path, settings: Mapping[str, str], model: Mapping[str, Any]) -> None:
+        self.folder, self.settings, self.model = folder, settings, model
+
+    def claim(
+        self, recordings: Sequence[RecordingFiles], suffixes: Sequence[str], whole: bool
+    ) -> list[RecordingFiles]:
+        """Give each recording its name in this folder, and check that its results can be added.
+
+        Args:
+            suffixes: Of the files that each recording will get.
+            whole: All of their people will be predicted.
+        """
+        named: list[RecordingFiles] = []
+        with self._locked():
+            record = read_record(self.folder)
+            for files in recordings:
+                marks = self._marks(files)
+                name = _name_among(record["recordings"], files, marks, {f.name for f in named})
+                known = record["recordings"].setdefault(name, {})
+                known["marks"] = sorted({*known.get("marks", ()), *marks})
+                named.append(files._replace(name=name))
+            names = [files.name + suffix for files in named for suffix in suffixes]
+            require_replaceable(self.folder / name for name in (*TABLES, REPORT, RECORD, *names))
+            redone = {files.name for files in named if whole}
+            self._require_addable(record, self._earlier_names() - redone)
+            with replacing(self.folder / RECORD) as scratch:
+                write_json(scratch, record)
+        return named
+
+    def add(
+        self, results: Mapping[str, Result], analysis: Analysis, bouts: Coding, notices: list[str]
+    ) -> None:
+        """Replace these recordings' rows, and keep all others. Nothing changes unless all can."""
+
+        def is_kept(recording: str, person: str) -> bool:
+            return recording not in results or person in results[recording].others
+
+        with self._locked(), ExitStack() as files:
+            record, pages = read_record(self.folder), self._pages()
+            kept = {
+                n for n, page in pages.items() if any(is_kept(n, p["name"]) for p in page["people"])
+            }
+            self._require_addable(record, kept | (self._earlier_names() - results.keys()))
+            names = (*TABLES, REPORT, RECORD, *(f"{name}.eaf" for name in results))
+            require_replaceable(self.folder / name for name in names)
+            scratch = {name: files.enter_context(replacing(self.folder / name)) for name in names}
+            new = (
+                table_rows(analysis.timeline),
+                coding_rows(bouts, BOUT_COLUMNS),
+                table_rows(analysis.summary),
+            )
+            for name, rows in zip(TABLES, new, strict=True):
+                write_csv(scratch[name], rows, _kept_rows(self.folder / name, results))
+            for name, result in results.items():
+                earlier = [
+                    p for p in pages.get(name, {}).get("people", ()) if is_kept(name, p["name"])
+                ]
+                pages[name] = result.page | {"people": earlier + result.page["people"]}
+                write_eaf(scratch[f"{name}.eaf"], _bouts_on(pages[name]), result.video)
+                record["recordings"].setdefault(name, {}).update(result.facts)
+            failed = [f"{name} failed: {cause}" for name, cause in analysis.failures.items()]
+            write_report(scratch[REPORT], list(pages.values()), self.settings, notices + failed)
+            write_json(scratch[RECORD], {**record, **self.model})
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        with FileLock(self.folder / ".results.lock"):
+            yield
+
+    def _pages(self) -> dict[str, dict[str, Any]]:
+        return {page["name"]: page for page in read_report(self.folder / REPORT)["recordings"]}
+
+    def _earlier_names(self) -> set[str]:
+        """The recordings that have results here, by the report or else by the summary."""
+        names = set(self._pages())
+        if not names and (summary := self.folder / "summary.csv").exists():
+            with summary.open(encoding="utf-8", newline="") as file:
+                names = {row["recording"].removeprefix("'") for row in csv.DictReader(file)}
+        return names
+
+    def _require_addable(self, record: Mapping[str, Any], kept: set[str]) -> None:
+        """Rows that stay must be of the same model and rules, and in every file."""
+        if not kept:
+            return
+        way_out = f"Predict {first_few(sorted(kept))} again too, or choose another --out."
+        if absent := [name for name in (*TABLES, REPORT) if not (self.folder / name).exists()]:
+            raise ManetError(f"{self.folder} holds results, but no longer {absent[0]}. {way_out}")
+        before = read_report(self.folder / REPORT)["settings"]
+        # A model is known by its digest where that was recorded, and else by its path.
+        unchecked = {"manet", "model"} if "sha256" in record else {"manet"}
+        differs = any(before.get(k) != v for k, v in self.settings.items() if k not in unchecked)
+        if differs or record.get("sha256", self.model["sha256"]) != self.model["sha256"]:
+            raise ManetError(
+                f"{self.folder} holds results of another model or other rules. {way_out}"
+            )
+
+    def _marks(self, files: RecordingFiles) -> set[str]:
+        """What a recording is known again by: its files' places, and their names with contents."""
+        paths = [path for path in (files.video, files.poses) if path]
+        details = read_details(files.poses) if files.poses and files.poses.is_file() else {}
+        prints = [
+            details.get("video_fingerprint"),
+            details.get("made_by", {}).get("source_fingerprint"),
+        ]
+        stem = files.name.rpartition("/")[2]
+        contents = {f"{stem} {found}" for found in (*map(fingerprint, paths), *prints) if found}
+        return contents | {relative_place(path, self.folder) for path in paths}
+
+
+def _name_among(
+    known: Mapping[str, Any], files: RecordingFiles, marks: set[str], taken: set[str]
+) -> str:
+    """The name that a recording has had, or else its own with as many folders as make it new."""
+    for name in (files.name, *known):
+        if name not in taken and marks & set(known.get(name, {}).get("marks", ())):
+            return name
+    path = (files.video or files.poses or Path()).absolute()
+    folders = without_roles(recording_name(str(path.with_name("_")))).split("/")[:-1]
+    name, folders = files.name, folders[: len(folders) - files.name.count("/")]
+    while name in known or name in taken:
+        name = f"{folders.pop()}/{name}" if folders else f"{name}_"
+    return name
+
+
+def _kept_rows(table: Path, results: Mapping[str, Result]) -> Iterator[list[str]]:
+    if table.exists():
+        others = {as_text(name): [*map(as_text, result.others)] for name, result in results.items()}
+        with table.open(encoding="utf-8", newline="") as file:
+            next(rows := csv.reader(file))
+            yield from (row for row in rows if row[0] not in others or row[1] in others[row[0]])
+
+
+def _bouts_on(page: Mapping[str, Any]) -> list[Interval]:
+    return [
+        Interval(page["name"], person["name"], label, start, end, part)
+        for person in page["people"]
+        for part, label, start, end, *_ in person["bouts"]
+    ]
