@@ -9,7 +9,7 @@ from manet.coding.interval import Interval
 from manet.coding.selection import Selection
 from manet.errors import ManetError
 from manet.io.rows import Row, plain, seconds_in
-from manet.io.tables import Sheet
+from manet.io.tables import Line, Sheet
 from manet.recordings.names import recording_name
 
 ELAN_HEADER, DATAVYU_HEADER = r"begin_time_.*", r".+\.onset"
@@ -19,7 +19,7 @@ Tiers = dict[str, list[Interval]]
 
 
 def is_elan_text(sheet: Sheet) -> bool:
-    lines = [cells for _, cells in sheet.lines("\t", 10) if not cells[0].startswith("#")]
+    lines = [cells for _, cells in _elan_lines(sheet, 10) if not cells[0].startswith("#")]
     return bool(sheet.header(ELAN_HEADER) or (lines and _elan_line(lines[-1])))
 
 
@@ -41,7 +41,7 @@ def read_elan_text(sheet: Sheet, recording: str, selection: Selection) -> list[I
                 found = Interval(name, "", row.text(tier), start, stop, origin=row.origin)
                 tiers.setdefault(tier, []).append(found)
         return _chosen(sheet, tiers, selection)
-    for number, cells in sheet.lines("\t"):
+    for number, cells in _elan_lines(sheet):
         origin = f"{sheet.origin}, line {number}"
         if cells[0].startswith("#") or not any(cells[1:]):  # the linked files, or a title
             continue
@@ -54,6 +54,11 @@ def read_elan_text(sheet: Sheet, recording: str, selection: Selection) -> list[I
             Interval(name, person, label, start, stop, origin=origin)
         )
     return _chosen(sheet, tiers, selection)
+
+
+def _elan_lines(sheet: Sheet, most: int | None = None) -> list[Line]:
+    """Without tabs, a spreadsheet has saved it anew."""
+    return sheet.lines("\t" if "\t" in sheet.text else None, most)
 
 
 def _elan_line(cells: list[str]) -> tuple[str, str, str, list[str]] | None:

@@ -130,8 +130,8 @@ def _frames(header: list[str], rows: list[Line]) -> tuple[np.ndarray, float | No
     column = time_at if frame_at is None else frame_at
     if column is None:
         return np.arange(len(rows)), None
-    if np.isnan(values := _numbers(rows, column)).any():
-        line = rows[np.flatnonzero(np.isnan(values))[0]][0]
+    if not np.isfinite(values := _numbers(rows, column)).all():
+        line = rows[np.isfinite(values).argmin()][0]
         raise ManetError(f"line {line} has no {header[column]}.")
     if frame_at is not None:
         return values.astype(int), None

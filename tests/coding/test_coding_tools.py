@@ -55,11 +55,11 @@ def test_a_workbook_with_a_title_a_time_and_a_sheet_of_notes(tmp_path):
     [
         "g\t\t00:00:01.500\t1.5\t00:00:04.000\t4.0\t00:00:02.500\t2.5\tKopfschütteln\n"
         "g\t\t00:00:03.000\t3.0\t00:01:05.000\t65.0\t00:01:02.000\t62.0\twave",
-        "g\t1500\t4000\tKopfschütteln\ng\t3000\t65000\twave",
+        "g;1500;4000;Kopfschütteln\ng;3000;65000;wave",
         "Begin Time - msec\tEnd Time - msec\tg\n1500\t4000\tKopfschütteln\n3000\t65000\twave",
         "g.ordinal,g.onset,g.offset,g.code\n0,1500,4000,Kopfschütteln\n1,3000,00:01:05:000,wave",
     ],
-    ids=["elan", "elan_milliseconds", "elan_columns", "datavyu"],
+    ids=["elan", "elan_saved_by_excel", "elan_columns", "datavyu"],
 )
 def test_tables_of_tiers_are_of_the_recording_that_they_are_named_for(text, tmp_path):
     for name in ("talk.txt", "export.txt"):
