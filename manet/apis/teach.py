@@ -115,7 +115,8 @@ def _coded_people(reader: Intervals, path: Path, poses: Path) -> list[Person]:
         f"{poses} has no poses for {{}}. Make them with `manet poses`, and name their folder with "
         "--poses. If the coding is of another recording, name that with --recording."
     )
-    return list(reader.people(path, by_recording(coding, files, absent), files, "train"))
+    paths = {name: found.poses for name, found in files.items() if found.poses}
+    return list(reader.people(path, by_recording(coding, files, absent, paths), files, "train"))
 
 
 def _report(model: Any, given: Mapping[str, Examples]) -> tuple[dict[str, float], list[str]]:

@@ -3,17 +3,24 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations, pairwise
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from manet.coding.interval import NO_CLASS, Coding, Interval
 from manet.errors import did_you_mean, first_few
 from manet.io.rows import plain
-from manet.recordings.names import ends_with, without_roles, without_tool_words
+from manet.recordings.names import (
+    ends_with,
+    is_of_another_folder,
+    without_roles,
+    without_tool_words,
+)
 from manet.recordings.recording import person_called
+
+NO_PATHS: Mapping[str, Path] = {}
 
 
 def by_recording(
-    coding: Coding, names: Iterable[str], absent: str | None
+    coding: Coding, names: Iterable[str], absent: str | None, paths: Mapping[str, Path] = NO_PATHS
 ) -> dict[str, list[Interval]]:
     """The intervals of each coded recording, under the name that it has among `names`.
 
@@ -22,6 +29,7 @@ def by_recording(
     Args:
         absent: The message for a recording that is not among them, with {} for its name.
             None passes over its intervals.
+        paths: By name, a file of the recording.
     """
     own = {name: name for name in names}
     bare = Counter(map(without_tool_words, own))
@@ -37,6 +45,9 @@ def by_recording(
         coded = without_roles(interval.recording)
         if coded not in matches:
             matches[coded] = _match(interval, by_stem.get(PurePosixPath(coded).name.casefold(), []))
+            path = paths.get(known.get(matches[coded] or "", ""))
+            if path and is_of_another_folder(coded, path):
+                matches[coded] = None
         if (found := matches[coded]) is None:
             if absent is None:
                 continue

@@ -48,7 +48,13 @@ def agreement(
     truth = [_with_the_models_part(row, model_tasks) for row in read_coding(labels, selection)]
     require_known_labels([row for row in truth if plain(row.label) not in NO_CLASS], model_tasks)
     coded: dict[Who, Coding] = {}
-    for name, given in by_recording(truth, windows, f"{timeline} has no recording {{}}.").items():
+    known, absent = record["recordings"], f"{timeline} has no recording {{}}."
+    paths = {
+        name: timeline.parent / facts["places"][0]
+        for name, facts in known.items()
+        if "places" in facts
+    }
+    for name, given in by_recording(truth, windows, absent, paths).items():
         facts = record["recordings"].get(name, {})
         last = max(people[-1].number("end") for people in windows[name].values())
         timed = [_on_the_clock(row, facts, fps, last) for row in given]

@@ -99,7 +99,8 @@ class PoseMaker:
         is_edited = "content" in before and names.exists() and not is_ours(names)
         if (joints.exists() and not (is_same or is_unfinished)) or is_edited or read_names(joints):
             raise ManetError(
-                f"{joints} holds other joints or names. Remove its files, or choose another --out."
+                f"{joints} holds other joints or names. Choose another --out, or if recordings "
+                "share a name, give the folder that holds them all."
             )
 
     def _estimate(self, files: RecordingFiles, journal: Journal) -> tuple[list[Track], Playback]:

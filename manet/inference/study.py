@@ -14,11 +14,10 @@ from manet.coding.interval import Coding, Interval
 from manet.errors import ManetError, first_few
 from manet.evaluation.results_record import RECORD, read_record
 from manet.inference.analysis import BOUT_COLUMNS, Analysis, table_rows
-from manet.io.files import as_text, fingerprint, relative_place, write_csv, write_json
+from manet.inference.study_names import named_in
+from manet.io.files import as_text, write_csv, write_json
 from manet.io.guard import replacing, require_replaceable
 from manet.recordings.finding import RecordingFiles
-from manet.recordings.names import recording_name, without_roles
-from manet.recordings.stored_poses import read_details
 from manet.visualization.report import read_report, write_report
 
 REPORT = "report.html"
@@ -42,6 +41,7 @@ class Study:
 
     def __init__(self, folder: Path, settings: Mapping[str, str], model: Mapping[str, Any]) -> None:
         self.folder, self.settings, self.model = folder, settings, model
+        self.renamed: dict[str, str] = {}  # each one's former name
 
     def claim(
         self, recordings: Sequence[RecordingFiles], suffixes: Sequence[str], whole: bool
@@ -52,18 +52,14 @@ class Study:
             suffixes: Of the files that each recording will get.
             whole: All of their people will be predicted.
         """
-        named: list[RecordingFiles] = []
         with self._locked():
             record = read_record(self.folder)
-            for files in recordings:
-                marks = self._marks(files)
-                name = _name_among(record["recordings"], files, marks, {f.name for f in named})
-                known = record["recordings"].setdefault(name, {})
-                known["marks"] = sorted({*known.get("marks", ()), *marks})
-                named.append(files._replace(name=name))
+            pairs = list(named_in(self.folder, record["recordings"], recordings))
+            named = [files for files, _ in pairs]
+            self.renamed = {files.name: old for files, old in pairs if old}
             names = [files.name + suffix for files in named for suffix in suffixes]
             require_replaceable(self.folder / name for name in (*TABLES, REPORT, RECORD, *names))
-            redone = {files.name for files in named if whole}
+            redone = {*(files.name for files in named if whole), *self.renamed.values()}
             self._require_addable(record, self._earlier_names() - redone)
             with replacing(self.folder / RECORD) as scratch:
                 write_json(scratch, record)
@@ -79,10 +75,16 @@ class Study:
 
         with self._locked(), ExitStack() as files:
             record, pages = read_record(self.folder), self._pages()
+            _require_same_people(record, results, pages)
+            former = {old for name, old in self.renamed.items() if name in results} - {*results}
+            for name in former:
+                print(f"The rows of {name} give way to those under its new name.")
+                record["recordings"].pop(name, None)
+                pages.pop(name, None)
             kept = {
                 n for n, page in pages.items() if any(is_kept(n, p["name"]) for p in page["people"])
             }
-            self._require_addable(record, kept | (self._earlier_names() - results.keys()))
+            self._require_addable(record, kept | (self._earlier_names() - results.keys() - former))
             names = (*TABLES, REPORT, RECORD, *(f"{name}.eaf" for name in results))
             require_replaceable(self.folder / name for name in names)
             scratch = {name: files.enter_context(replacing(self.folder / name)) for name in names}
@@ -92,7 +94,7 @@ class Study:
                 table_rows(analysis.summary),
             )
             for name, rows in zip(TABLES, new, strict=True):
-                write_csv(scratch[name], rows, _kept_rows(self.folder / name, results))
+                write_csv(scratch[name], rows, _kept_rows(self.folder / name, results, former))
             for name, result in results.items():
                 earlier = [
                     p for p in pages.get(name, {}).get("people", ()) if is_kept(name, p["name"])
@@ -136,37 +138,22 @@ class Study:
                 f"{self.folder} holds results of another model or other rules. {way_out}"
             )
 
-    def _marks(self, files: RecordingFiles) -> set[str]:
-        """What a recording is known again by: its files' places, and their names with contents."""
-        paths = [path for path in (files.video, files.poses) if path]
-        details = read_details(files.poses) if files.poses and files.poses.is_file() else {}
-        prints = [
-            details.get("video_fingerprint"),
-            details.get("made_by", {}).get("source_fingerprint"),
-        ]
-        stem = files.name.rpartition("/")[2]
-        contents = {f"{stem} {found}" for found in (*map(fingerprint, paths), *prints) if found}
-        return contents | {relative_place(path, self.folder) for path in paths}
+
+def _require_same_people(
+    record: Mapping[str, Any], results: Mapping[str, Result], pages: Mapping[str, Any]
+) -> None:
+    """A person's rows stay only while their name still means the same ids."""
+    for name, result in results.items():
+        before = record["recordings"].get(name, {}).get("names", {})
+        now = {str(person_id): person for person_id, person in result.facts["names"].items()}
+        if result.others and name in pages and before != now:
+            raise ManetError(f"The people of {name} have been renamed. Predict without --person.")
 
 
-def _name_among(
-    known: Mapping[str, Any], files: RecordingFiles, marks: set[str], taken: set[str]
-) -> str:
-    """The name that a recording has had, or else its own with as many folders as make it new."""
-    for name in (files.name, *known):
-        if name not in taken and marks & set(known.get(name, {}).get("marks", ())):
-            return name
-    path = (files.video or files.poses or Path()).absolute()
-    folders = without_roles(recording_name(str(path.with_name("_")))).split("/")[:-1]
-    name, folders = files.name, folders[: len(folders) - files.name.count("/")]
-    while name in known or name in taken:
-        name = f"{folders.pop()}/{name}" if folders else f"{name}_"
-    return name
-
-
-def _kept_rows(table: Path, results: Mapping[str, Result]) -> Iterator[list[str]]:
+def _kept_rows(table: Path, results: Mapping[str, Result], former: set[str]) -> Iterator[list[str]]:
     if table.exists():
         others = {as_text(name): [*map(as_text, result.others)] for name, result in results.items()}
+        others |= {as_text(name): [] for name in former}
         with table.open(encoding="utf-8", newline="") as file:
             next(rows := csv.reader(file))
             yield from (row for row in rows if row[0] not in others or row[1] in others[row[0]])

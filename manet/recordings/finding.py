@@ -11,6 +11,7 @@ from manet.errors import ManetError, first_few
 from manet.pose.array_output import ultralytics_video
 from manet.pose.detections import POSE_SUFFIXES, is_pose_output
 from manet.recordings.names import (
+    differ_in_number,
     ends_with,
     is_video_name,
     recording_name,
@@ -66,9 +67,7 @@ def find_recordings(
     videos = [file for file in given if file.is_video]
     beside = [file for file in given if not file.is_video]
     for candidates, where in ((apart, [Path(poses)] if poses else []), (beside, places)):
-        # Ultralytics keeps a video's poses in the `labels` of its run's folder.
-        are_named = all(_is_one_recording(p) or is_pose_output(p / "labels") for p in where)
-        if len(videos) == len(candidates) == 1 and are_named:
+        if len(videos) == len(candidates) == 1 and _go_together(videos[0], candidates[0], where):
             return [RecordingFiles(videos[0].name, videos[0].path, candidates[0].path)]
     found = _paired(videos, beside if inputs else apart, unused)
     if poses and inputs:
@@ -112,6 +111,22 @@ def _expand(pattern: str | Path) -> list[Path]:
 
 def _is_one_recording(place: Path) -> bool:
     return place.is_file() or is_pose_output(place)
+
+
+def _go_together(video: _File, poses: _File, places: Sequence[Path]) -> bool:
+    """Whether the only video and the only poses do: if both were named, or nothing numbers them
+    differently.
+    """
+    if all(map(_is_one_recording, places)):
+        return True
+    if (
+        video.name == poses.name
+        or "/" in video.name + poses.name
+        or differ_in_number(video.name, poses.name)
+    ):
+        return False
+    print(f"{poses.path} is taken for the poses of {video.path}.", file=sys.stderr)
+    return True
 
 
 def _files_in(place: Path, out: Path | None, unused: list[Path]) -> list[_File]:
@@ -211,7 +226,9 @@ def _with_poses_from(
         candidates = by_stem.get(files.name.rpartition("/")[2], [])
         fitting = [c for c in candidates if ends_with(full_names[files.name], c.name)]
         fitting = sorted(fitting, key=lambda c: -len(c.name))[:1]
-        fitting = fitting or [c for c in candidates if ends_with(c.name, files.name)]
+        # Stored poses know their video, so they may come from folders of other names.
+        stored = [c for c in candidates if c.poses and c.poses.with_suffix(DETAILS).exists()]
+        fitting = fitting or [c for c in stored if ends_with(c.name, files.name)]
         if len(fitting) > 1:
             listed = first_few([c.poses for c in fitting])
             raise ManetError(f"The poses of {files.name} may be {listed}. Name their own folder.")

@@ -1,7 +1,7 @@
 """A recording's name: its path without the suffix, with as many folders as tell it apart."""
 
 import re
-from pathlib import PurePath, PurePosixPath, PureWindowsPath
+from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 from unicodedata import normalize
 
 VIDEO_SUFFIXES = frozenset(
@@ -50,3 +50,24 @@ def without_tool_words(name: str) -> str:
 def ends_with(name: str, shorter: str) -> bool:
     """Whether a name is another, or that with more of its folders."""
     return f"/{name}".endswith(f"/{shorter}")
+
+
+def differ_in_number(first: str, second: str) -> bool:
+    """Like p01 and p02."""
+    ours, theirs = ([*map(int, re.findall(r"\d+", name))] for name in (first, second))
+    return bool(ours and theirs) and ours != theirs
+
+
+def is_of_another_folder(coded: str, path: Path) -> bool:
+    """Whether a coding's name for a recording is that of a neighbour of the one at `path`.
+
+    Folders that merely differ prove nothing, since the coder may have kept the videos elsewhere.
+    """
+    folders = [folder for folder in path.resolve().parents if folder.name.lower() not in ROLES]
+    for name, folder in zip(without_roles(coded).split("/")[-2::-1], folders, strict=False):
+        ours, theirs = (normalize("NFC", each).casefold() for each in (folder.name, name))
+        if ours != theirs:
+            is_numbered_alike = re.sub(r"\d+", "", ours) == re.sub(r"\d+", "", theirs)
+            neighbour = folder.parent / name / path.resolve().relative_to(folder)
+            return neighbour.exists() or (is_numbered_alike and differ_in_number(ours, theirs))
+    return False

@@ -68,6 +68,39 @@ def test_sessions_of_one_name_stay_apart(taught, tmp_path):
     assert found(tmp_path / "out") == [("ben/s1", "0", OUT), ("s1", "0", UP)]
 
 
+def test_a_renamed_recording_takes_its_new_name_and_is_counted_once(taught, tmp_path):
+    study, out = tmp_path / "study", tmp_path / "out"
+    write_poses(study / "bern/s.npy", gesture(UP))
+    manet.predict(taught.path, study, out=out, fps=10)
+    (study / "bern").rename(study / "basel")
+    write_poses(study / "bern/s.npy", gesture(OUT))
+    manet.predict(taught.path, study, out=out, fps=10)
+    assert found(out) == [("basel/s", "0", UP), ("bern/s", "0", OUT)]
+    (study / "basel/s.npy").rename(study / "basel/baseline.npy")
+    manet.predict(taught.path, study, out=out, fps=10)
+    assert found(out) == [("basel/baseline", "0", UP), ("bern/s", "0", OUT)]
+
+
+def test_rows_do_not_stay_under_a_name_that_now_means_another_person(taught, tmp_path):
+    joints = write_people(tmp_path / "pair.npy", {0: gesture(UP), 1: gesture(OUT) * (3, 3, 1)})
+    (names := tmp_path / "pair.people.csv").write_text("person,name\n0,Mother\n1,Child")
+    manet.predict(taught.path, joints, out=tmp_path / "out", fps=10)
+    names.write_text("person,name\n1,Mother\n0,Child")
+    with pytest.raises(ManetError, match="have been renamed"):
+        manet.predict(taught.path, joints, out=tmp_path / "out", fps=10, person="Mother")
+
+
+@pytest.mark.parametrize("other", ["bern/p09/s.mp4", "basel/p01/s.mp4"])
+def test_a_neighbours_coding_is_not_taken(other, taught, tmp_path):
+    joints = write_poses(tmp_path / "bern/p01/s.npy", gesture(UP))
+    write_poses(tmp_path / "basel/p01/s.npy", gesture(OUT))
+    manet.predict(taught.path, joints, out=(out := tmp_path / "out"), fps=10)
+    with pytest.raises(ManetError, match="has no recording"):
+        manet.score(out, labels=write_coding(tmp_path / "c.csv", other, SCRIPT[:1]))
+    elsewhere = write_coding(tmp_path / "c.csv", "C:/Desktop/s.mp4", SCRIPT[:1])
+    assert manet.score(out, labels=elsewhere)["body/frame_F1"] > 80
+
+
 def test_two_at_once_both_add_their_rows(taught, tmp_path):
     paths = [write_poses(tmp_path / f"{name}.npy", gesture(UP)) for name in "abcd"]
     with ThreadPoolExecutor(4) as pool:

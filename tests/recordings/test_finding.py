@@ -68,6 +68,15 @@ def test_one_set_of_poses_is_not_given_to_two_videos_of_its_name(tmp_path):
     }
 
 
+def test_poses_of_another_site_or_number_are_not_taken(tmp_path):
+    tree(tmp_path, "v/zurich/p1/s.mp4", "p/bern/p1/s_json", "one/p01.mp4", "one/p02_json")
+    with pytest.raises(ManetError, match="holds no poses named like"):
+        find_recordings([tmp_path / "v/zurich"], tmp_path / "p")
+    assert [*found(tmp_path, [tmp_path / "one"])] == ["p01", "p02_json"]
+    tree(tmp_path, "lone/walk.mp4", "lone/output_json")
+    assert found(tmp_path, [tmp_path / "lone"]) == {"walk": ("lone/walk.mp4", "lone/output_json")}
+
+
 def test_a_pattern_that_the_shell_left_is_expanded(tmp_path):
     tree(tmp_path, "anna/s.mp4", "ben/s.mp4")
     assert [*found(tmp_path, [f"{tmp_path}/*/*.mp4"])] == ["anna/s", "ben/s"]
