@@ -10,11 +10,16 @@ from manet.errors import ManetError, allowed, construct
 
 
 def _registry(name: str, parent: Registry | None, package: str, modules: str) -> Registry:
-    locations = [f"manet.{package}.{module}" for module in modules.split()] or [f"manet.{package}"]
+    locations = [f"manet.{package}.{module}" for module in modules.split()]
     return Registry(name, parent=parent, scope="manet", locations=locations)
 
 
-MODELS = _registry("model", root.MODELS, "models", "")
+MODELS = Registry(
+    "model",
+    parent=root.MODELS,
+    scope="manet",
+    locations=["manet.models", "manet.spotting.detector"],
+)
 TRANSFORMS = _registry("transform", root.TRANSFORMS, "datasets.transforms", "crops frames")
 HOOKS = _registry("hook", root.HOOKS, "engine", "averaging")
 METRICS = _registry("metric", root.METRICS, "evaluation", "extra_metrics")

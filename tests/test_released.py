@@ -82,8 +82,10 @@ def test_models_and_poses_give_the_same_tables(model, results, stored, tmp_path)
     manet.predict(model, "poses", out=tmp_path, device="cpu")
     for name in ("timeline.csv", "bouts.csv", "summary.csv"):
         now, then = (pd.read_csv(folder / name) for folder in (tmp_path, stored / results))
-        pd.testing.assert_frame_equal(now, then, atol=1e-5)
-        assert set(now.person) == {"Anna"}
+        # The release zeroed the scores of a bout that it dropped.
+        kept = (then.filter(like="/background") != 1).all(axis=1)
+        pd.testing.assert_frame_equal(now[kept], then[kept], atol=1e-5)
+        assert kept.any() and set(now.person) == {"Anna"}
 
 
 def test_results_are_scored_as_new_ones_are(stored, tmp_path):

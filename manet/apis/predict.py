@@ -8,7 +8,7 @@ from typing import NamedTuple
 from manet.coding.interval import Coding
 from manet.engine.launch import choose_device
 from manet.errors import ManetError
-from manet.evaluation.timeline import Timeline
+from manet.evaluation.timeline import Findings, Timeline
 from manet.inference.analysis import Analysis
 from manet.inference.pipeline import Pipeline
 from manet.inference.pose_maker import PoseMaker
@@ -24,8 +24,7 @@ from manet.visualization.report import recording_data
 
 
 class _Analysed(NamedTuple):
-    timelines: list[Timeline]
-    bouts: Coding
+    findings: list[Findings]
     result: Result
     journal: Journal
 
@@ -85,12 +84,13 @@ def predict(
         return _analyse(pipeline, maker.recording(files), person, out, overlay=video)
 
     done, failures = for_each_recording(recordings, analyse)
-    timelines = [timeline for found in done.values() for timeline in found.timelines]
-    bouts = [bout for found in done.values() for bout in found.bouts]
+    findings = [findings for found in done.values() for findings in found.findings]
+    timelines, bouts = _joined(findings)
     analysis = Analysis.of(timelines, bouts, pipeline.tasks, failures)
     notices = notices_of(pipeline.tasks.values())
     if done:
         study.add({name: found.result for name, found in done.items()}, analysis, bouts, notices)
+        study.ask([doubt for own in findings for doubt in own.doubts])
         counts = f"People: {len(timelines):,}. Bouts: {len(bouts):,}. Open {out / REPORT}."
         print(*notices, counts, sep="\n")
     if not failures:
@@ -105,8 +105,7 @@ def _analyse(
     people = [*recording.people] if person is None else [recording.find(str(person))]
     files = pipeline.first.checkpoint.path, recording.video, recording.joints
     journal = Journal(out, *files, recording.names, people, pipeline.window, recording.rate)
-    timelines = pipeline.timelines(recording, people, journal)
-    bouts = [bout for timeline in timelines for bout in pipeline.bouts(timeline)]
+    timelines, bouts = _joined(findings := pipeline.findings(recording, people, journal))
     if not people:
         print(f"Nobody is in {recording.name}, so it has no rows.")
     shown = recording.video
@@ -123,4 +122,8 @@ def _analyse(
     facts["taught"] = {name: pipeline.taught_spans(recording, name) for name in recording.people}
     page = recording_data(recording.name, end, shown, out, timelines, bouts)
     others = [name for name in recording.people if name not in people]
-    return _Analysed(timelines, bouts, Result(recording.video, page, facts, others), journal)
+    return _Analysed(findings, Result(recording.video, page, facts, others), journal)
+
+
+def _joined(findings: Sequence[Findings]) -> tuple[list[Timeline], Coding]:
+    return [own.timeline for own in findings], [bout for own in findings for bout in own.bouts]

@@ -6,12 +6,20 @@ from pathlib import Path
 
 import numpy as np
 
+from manet.coding.formats import read_coding
 from manet.coding.selection import Selection
 from manet.errors import ManetError
 from manet.evaluation.agreement import agreement, timeline_of
 from manet.evaluation.join import join
+from manet.evaluation.reliability import Pair, Reliability
 from manet.evaluation.run_folders import LABELS, SCORES, find_scores
 from manet.evaluation.summary import summary
+from manet.evaluation.two_coders import coded_pairs, is_coding
+from manet.inference.analysis import table_rows
+from manet.io.files import write_csv
+from manet.io.guard import replacing
+
+AGREEMENT_TABLES = ("agreement.csv", "confusion.csv")
 
 
 def score(
@@ -22,34 +30,62 @@ def score(
     tiers: Sequence[str] = (),
     recording: str | None = None,
     coder: str | None = None,
+    against: str | None = None,
+    tolerance: float = 0.5,
     include_taught: bool = False,
 ) -> dict[str, float]:
     """Print the metrics with their intervals, and return them by name.
 
     Args:
         scores: Tested runs or files of scores, which are ensembled by their mean probability. Or
-            one folder that `predict` wrote.
+            one folder that `predict` wrote, or one coder's coding.
         labels: A BoLD, BoME or own table, in place of the run's labels.csv. For the results of
-            `predict`, a coder's complete coding.
+            `predict` or a coding, a coder's complete coding.
         out: A new folder, for the files that a test would write.
         fps: The frame rate of a coding in frames.
         tiers, recording, coder: As for `teach`.
+        against: The second coder, where a file holds several.
+        tolerance: The seconds by which two bouts may lie apart and still be the same event.
         include_taught: Also score the recordings and examples that the model was taught from.
     """
-    if out is not None and any(Path(out, name).exists() for name in (SCORES, LABELS, "output.csv")):
+    names = (SCORES, LABELS, "output.csv", *AGREEMENT_TABLES)
+    if out is not None and any(Path(out, name).exists() for name in names):
         raise ManetError(f"{out} holds results already. Choose another --out, or remove them.")
+    selection, found = Selection(tiers, recording, coder), None
+    pairs: list[Pair] = []
     if len(scores) == 1 and (timeline := timeline_of(Path(scores[0]))):
         if labels is None:
             raise ManetError("Name the human coding to score these bouts against with --labels.")
-        selection = Selection(tiers, recording, coder)
-        paths, found = [timeline], agreement(timeline, Path(labels), fps, selection, include_taught)
+        paths = [timeline]
+        found, pairs = agreement(timeline, Path(labels), fps, selection, include_taught)
+    elif len(scores) == 1 and (labels or against) and is_coding(path := Path(scores[0])):
+        paths, given = [path], read_coding(path, selection)
+        pairs = coded_pairs(given, Path(labels or path), replace(selection, coder=against), fps)
     else:
         members = join(paths := find_scores(*scores), labels)
         mean = {n: np.mean([m.scores[n] for m in members], axis=0) for n in members[0].tasks}
         found = replace(members[0], scores=mean)
     if len(paths) > 1:
         print(f"An ensemble of {len(paths)}: {', '.join(map(str, paths))}")
-    print(summary(found.results))
-    if out is not None:
-        print(found.write(Path(out), found.metrics, {"ensemble": list(map(str, paths))}))
-    return found.metrics
+    metrics = found.metrics if found else {}
+    if found:
+        print(summary(found.results))
+    if pairs:
+        reliability = Reliability(pairs, tolerance)
+        if not reliability.labels:
+            raise ManetError("Neither side has a class apart from background.")
+        print(reliability.summary(scores[0], against or labels))
+        metrics |= reliability.metrics
+        if out is not None:
+            _write_agreement(Path(out), reliability)
+    if found and out is not None:
+        print(found.write(Path(out), metrics, {"ensemble": list(map(str, paths))}))
+    return metrics
+
+
+def _write_agreement(folder: Path, reliability: Reliability) -> None:
+    tables = reliability.by_behaviour, reliability.confusion
+    for name, table in zip(AGREEMENT_TABLES, tables, strict=True):
+        with replacing(folder / name) as scratch:
+            write_csv(scratch, table_rows(table.round(4).reset_index(allow_duplicates=True)))
+    print(f"Wrote {' and '.join(AGREEMENT_TABLES)} to {folder}.")

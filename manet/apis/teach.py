@@ -1,42 +1,47 @@
-"""`teach`: train the default first stage on a coding."""
+"""`teach`: learn to find the classes of a coding."""
 
-from collections.abc import Mapping, Sequence
+import sys
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-import torch
+import numpy as np
+from torch import nn
 
 from manet.coding.formats import read_coding
 from manet.coding.matching import by_recording
-from manet.datasets.dataset import Dataset
+from manet.datasets.provenance import taught_from
 from manet.datasets.readers.intervals import Intervals
-from manet.datasets.steps import Person
-from manet.engine.assemble import build_loader
-from manet.engine.checkpoint import Checkpoint, spec_of, storable
+from manet.datasets.steps import Person, example_name
+from manet.engine.checkpoint import Checkpoint
 from manet.engine.config import load_config, tasks_of
-from manet.engine.loops import fit_model
-from manet.engine.prepare import require_usable
-from manet.engine.teaching import left_out_verdicts, tasks_of_coding
-from manet.errors import ManetError
-from manet.models.heads.fitted import Examples
-from manet.recordings.finding import find_recordings
-from manet.registry import INPUTS, MODELS, build
-from manet.tasks import BACKGROUND
+from manet.errors import ManetError, first_few
+from manet.inference.corrections import deleted_bouts, merged
+from manet.recordings.finding import RecordingFiles, find_recordings
+from manet.recordings.opening import PoseOptions, open_recording
+from manet.spotting.classes import lessons_of, step_for, tasks_of_coding
+from manet.spotting.detector import Detector, Spotter
+from manet.spotting.learning import learn
+from manet.spotting.lesson import NO_LABEL, Example, Lesson
+from manet.spotting.movement import Movement
+
+MOST_UNCODED = 4 * 3600  # seconds
+SEED = 0
 
 
 @dataclass(frozen=True)
 class Taught:
     path: Path
-    # By '<part>/<label>', the percentage of examples that are recognised when left out.
+    # By '<part>/<label>', the percentage of examples that are found when left out.
     accuracy: dict[str, float]
     suspects: list[str]  # a sentence for each example that looks like another class
 
 
 def teach(
     coding: str | Path,
-    *,
+    *corrections: str | Path,
     out: str | Path,
     poses: str | Path | None = None,
     fps: float | None = None,
@@ -48,52 +53,62 @@ def teach(
     coder: str | None = None,
     complete: bool = False,
 ) -> Taught:
-    """Learn the coded classes, print how well each is recognised, and save the model.
+    """Learn the coded classes, print how well each is found, and save the model.
 
     Args:
         coding: A table, a file of ELAN, BORIS or Datavyu, or a folder of those.
+        corrections: Further codings, such as a doubtful.csv with verdicts or a corrected bouts.csv.
         out: The checkpoint to write. Only a taught model is replaced.
         poses: The recordings' joints, or their folder. By default they lie beside the coding.
+            Recordings there that are not coded are learned from too.
         fps, layout, size, orientation: As for `poses`.
-        tiers: The ELAN tiers, or Datavyu's columns, that hold the coding.
-        recording: The recording, where a coding names none. Or part of the name of the one to
-            use, where it has several.
+        tiers: The ELAN tiers, Datavyu's columns or a table's column that hold the first coding.
+        recording: The recording, where that names none. Or part of the name of the one to use,
+            where it has several.
         coder: Part of the name of the coder, observation, sheet or file to use, where several
             cover the same time.
-        complete: Whatever is not coded is background.
+        complete: Whatever is not coded in a coded recording is background.
     """
     coding, out = Path(coding), Path(out)
     _require_replaceable(out)
-    reader = Intervals(
-        fps=fps,
-        layout=layout,
-        size=size,
-        orientation=orientation,
-        tiers=tiers,
-        recording=recording,
-        coder=coder,
-        complete=complete,
+    place = Path(poses or (coding if coding.is_dir() else coding.parent))
+    files = {found.name: found for found in find_recordings([place], quiet=True) if found.poses}
+    later = Intervals(fps=fps, layout=layout, size=size, orientation=orientation)
+    first = replace(later, tiers=tiers, recording=recording, coder=coder)
+    codings = [_coded_people(first, coding, place, files)]
+    codings += [_coded_people(later, Path(path), place, files) for path in corrections]
+    people = merged(codings)
+    fully_coded = {(person.recording.name, person.name) for person in codings[0] if complete}
+    tasks, step = (
+        tasks_of_coding(people, tasks_of(load_config("body_language/stage1"))),
+        step_for(people),
     )
-    people = _coded_people(
-        reader, coding, Path(poses or (coding if coding.is_dir() else coding.parent))
-    )
+    if place.is_dir():
+        people += _uncoded_people(files, people, first.pose_options)
+    people.sort(key=lambda person: person.recording.name)
+    movements = [Movement.of(person, step) for person in people]
 
-    cfg = load_config("body_language/stage1")
-    tasks = tasks_of_coding(people, tasks_of(cfg))
-    cfg.model.tasks = {name: dict(kind=t.kind, labels=t.labels) for name, t in tasks.items()}
-    cfg.model.parts = {name: name for name in tasks}
-    cfg.model.heads = dict.fromkeys(tasks, cfg.model.heads.upper)
-    cfg.dataset.update(root=str(coding), sources=[])
-    dataset = Dataset(reader.training(people, tasks), build(INPUTS, cfg.dataset), tasks, "train")
-    require_usable(cfg, {"train": dataset})
-    print(*dataset.notes, sep="\n")
-
-    torch.manual_seed(cfg.randomness.seed)
-    model = build(MODELS, cfg.model)
-    loader = build_loader(cfg, dataset, torch.device("cpu"))
-    accuracy, suspects = _report(model, fit_model(model, loader, cfg.train_cfg.passes))
-    progress = {"seed": cfg.randomness.seed, "epoch": 1, "taught": True}
-    Checkpoint(out, storable(spec_of(cfg, dataset)), model.state_dict(), progress).write()
+    lessons = [
+        lesson
+        for task in tasks.values()
+        for lesson in lessons_of(people, movements, task, step, fully_coded)
+    ]
+    if not lessons:
+        raise ManetError(f"No example in {coding} shows its part of the body.")
+    detectors, verdicts = zip(*(learn(lesson, SEED) for lesson in lessons), strict=True)
+    taught = {(lesson.part, label) for lesson in lessons for label in lesson.labels}
+    labels = {
+        part: [task.labels[0], *(label for label in task.labels if (part, label) in taught)]
+        for part, task in tasks.items()
+    }
+    if unseen := [x for part, t in tasks.items() for x in t.labels[1:] if (part, x) not in taught]:
+        print(f"Not taught, since no example shows that part of the body: {first_few(unseen)}.")
+    model = Spotter({part: own for part, own in labels.items() if own[1:]}, step, [])
+    model.detectors = nn.ModuleList(detectors)
+    examples = {(p.recording, p.name): {*map(example_name, p.coding)} for p in people if p.coding}
+    spec = {"model": model.config(), "step": step, "taught_from": taught_from(examples)}
+    accuracy, suspects = _report(lessons, detectors, verdicts)
+    Checkpoint(out, spec, model.state_dict(), {"seed": SEED, "epoch": 1, "taught": True}).write()
     print(f"Wrote {out}.")
     return Taught(out, accuracy, suspects)
 
@@ -106,9 +121,12 @@ def _require_replaceable(out: Path) -> None:
     raise ManetError(f"{out} exists, and is not a taught model. Choose another --out.")
 
 
-def _coded_people(reader: Intervals, path: Path, poses: Path) -> list[Person]:
-    coding = read_coding(path, reader.selection)
-    files = {found.name: found for found in find_recordings([poses], quiet=True) if found.poses}
+def _coded_people(
+    reader: Intervals, path: Path, poses: Path, files: Mapping[str, RecordingFiles]
+) -> list[Person]:
+    coding = read_coding(path, reader.selection, with_rejected=True)
+    if deleted := list(deleted_bouts(path, coding)):
+        print(f"{path}: {len(deleted):,} bouts were deleted or relabelled, and count as rejected.")
     if poses.is_file() and len(names := {Path(row.recording).name for row in coding}) == 1:
         files = {name: found._replace(name=name) for name in names for found in files.values()}
     absent = (
@@ -116,25 +134,55 @@ def _coded_people(reader: Intervals, path: Path, poses: Path) -> list[Person]:
         "--poses. If the coding is of another recording, name that with --recording."
     )
     paths = {name: found.poses for name, found in files.items() if found.poses}
-    return list(reader.people(path, by_recording(coding, files, absent, paths), files, "train"))
+    coded = by_recording(coding + deleted, files, absent, paths)
+    return list(reader.people(path, coded, files, "train"))
 
 
-def _report(model: Any, given: Mapping[str, Examples]) -> tuple[dict[str, float], list[str]]:
-    accuracy, suspects, lines = {}, [], [f"{'class':<36}examples  recognised when left out"]
-    for name, examples in given.items():
-        labels, verdicts = model.tasks[name].labels, left_out_verdicts(model.heads[name], examples)
-        for label, count in enumerate(examples.counts(len(labels))):
-            title = f"{name}/{labels[label]}"
-            figure = "too few to tell" if count else "NONE IS VISIBLE"
-            if hits := [found == label for (coded, _), found in verdicts.items() if coded == label]:
+def _uncoded_people(
+    files: Mapping[str, RecordingFiles], coded: Sequence[Person], options: PoseOptions
+) -> Iterator[Person]:
+    """Everybody else, from recordings in a random order until there are enough."""
+    known = {(person.recording.name, person.name) for person in coded}
+    opened = {person.recording.name: person.recording for person in coded}
+    seconds, faults = 0.0, []
+    for name in np.random.default_rng(SEED).permutation(sorted(files)).tolist():
+        if seconds >= MOST_UNCODED:
+            break
+        try:
+            found = opened.get(name) or open_recording(files[name], options)
+            people = [Person(found, own) for own in found.people if (name, own) not in known]
+        except ManetError as error:
+            faults.append(str(error))
+            continue
+        seconds += sum(np.ptp(person.presence()) for person in people)
+        yield from people
+    if faults:
+        print(f"Uncoded, and not learned from: {first_few(faults, 3, ' ')}", file=sys.stderr)
+    print(f"Learning also from {seconds / 60:,.0f} minutes of people who are not coded.")
+
+
+def _report(
+    lessons: Sequence[Lesson],
+    detectors: Sequence[Detector],
+    verdicts: Sequence[Mapping[Example, int]],
+) -> tuple[dict[str, float], list[str]]:
+    accuracy, suspects = {}, []
+    lines = [f"{'class':<32}examples  rejected  found when left out  kind     needs"]
+    for lesson, detector, own in zip(lessons, detectors, verdicts, strict=True):
+        counts = Counter((example.label, example.is_rejected) for example in lesson.examples)
+        for label, rules in enumerate(detector.rules):
+            title, figure = f"{lesson.part}/{rules.label}", "too few to tell"
+            if hits := [found == label for example, found in own.items() if example.label == label]:
                 accuracy[title] = 100 * sum(hits) / len(hits)
                 figure = f"{accuracy[title]:.0f}%"
-            if count or labels[label] != BACKGROUND:
-                lines.append(f"{title:<36}{count:8}  {figure}")
+            numbers = f"{counts[label, False]:8}{counts[label, True]:10}"
+            kind = "held" if rules.is_held else "gesture"
+            lines.append(f"{title:<32}{numbers}  {figure:<21}{kind:<9}{', '.join(rules.limbs)}")
         suspects += [
-            f"{examples.names[example]} is coded {labels[coded]}, but looks like {labels[found]}."
-            for (coded, example), found in verdicts.items()
-            if found != coded and labels[found] != BACKGROUND
+            f"{example.name} is coded {lesson.labels[example.label]}, but looks like "
+            f"{lesson.labels[found]}."
+            for example, found in own.items()
+            if found not in (example.label, NO_LABEL)
         ]
-    print(*lines, *suspects, sep="\n")
+    print(*lines, first_few(suspects, 20, "\n"), sep="\n")
     return accuracy, suspects

@@ -15,7 +15,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = vars(build_parser().parse_args(argv))
     # A function that takes any number of paths takes them, and what precedes them, by position.
     first = [arguments.pop(key) for key in ("config", "model") if key in arguments]
-    paths = [*arguments.pop("runs", []), *arguments.pop("inputs", [])]
+    paths = [path for key in ("runs", "inputs", "codings") for path in arguments.pop(key, [])]
     try:
         result = getattr(manet, arguments.pop("command"))(*first, *paths, **arguments)
     except (manet.ManetError, OSError) as error:

@@ -26,7 +26,11 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "run_b": dict(metavar="RUN_B", help="the same, for the side that may be better"),
     "model": dict(help="a checkpoint or a taught model"),
     "inputs": dict(nargs="+", metavar="INPUT", help="a video, pose output, or a folder of them"),
-    "coding": dict(help="a table, a file of ELAN, BORIS or Datavyu, or a folder of them"),
+    "codings": dict(
+        nargs="+",
+        metavar="CODING",
+        help="a table, a file of ELAN, BORIS or Datavyu, or a folder of them; then any corrections",
+    ),
     "--poses": dict(metavar="PATH", help="joints or another tool's output, or a folder of them"),
     "--fps": dict(
         type=float,
@@ -44,6 +48,8 @@ OPTIONS: dict[str, dict[str, Any]] = {
     ),
     "--recording": dict(metavar="NAME", help="for a coding that names no video, or several"),
     "--coder": dict(metavar="NAME", help="whose coding to use, where there are several"),
+    "--against": dict(metavar="NAME", help="the second coder, where a file holds several"),
+    "--tolerance": dict(type=float, metavar="S", help="within which events match (default: 0.5)"),
     "--include-taught": dict(action="store_true", help="also score what the model was taught from"),
     "--estimator": dict(
         nargs="+",
@@ -51,7 +57,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
         help="lightweight, balanced (default), performance, or DETECTOR.onnx POSE.onnx",
     ),
     "--tiers": dict(
-        nargs="+", metavar="NAME", help="the ELAN tiers or Datavyu columns that hold the coding"
+        nargs="+", metavar="NAME", help="the ELAN tiers, or a table's columns, that hold the coding"
     ),
     "--complete": dict(action="store_true", help="whatever is not coded is background"),
     "--person": dict(help="only this id or name"),
@@ -85,6 +91,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
 DATA = ("--data-root", "--cache-dir", "--cfg-options")
 RUN = ("--work-dir", "--device")
 IMPORT = ("--fps", "--layout", "--size", "--orientation")
+AGREEMENT = ("--against", "--tolerance", "--include-taught")
 CODING = ("--tiers", "--recording", "--coder")
 POSES = (*IMPORT, "--estimator", "--device", "--cache-dir")
 BOUTS = ("--window", "--smooth", "--shortest", "--peak", "--threshold")
@@ -101,8 +108,8 @@ COMMANDS = {
     "check": ("say what the data holds and what is wrong with it", ("config", *DATA, "--work-dir")),
     "cache": ("cut person tubes and download weights ahead of a run", ("config", *DATA)),
     "score": (
-        "metrics with intervals; several runs are ensembled",
-        ("runs", "--labels", "--out", "--fps", *CODING, "--include-taught"),
+        "metrics of a run or an ensemble; agreement of results, or a coding, with a coder",
+        ("runs", "--labels", "--out", "--fps", *CODING, *AGREEMENT),
     ),
     "compare": ("is the difference between two runs real?", ("run_a", "run_b", "--labels")),
     "curves": ("draw precision against recall", ("runs", "--labels", "--classes", "--out")),
@@ -113,7 +120,7 @@ COMMANDS = {
     "poses": ("from a video or another tool's output to tracked joints", ("inputs", *POSES)),
     "teach": (
         "learn body language from a few coded examples",
-        ("coding", "--poses", *IMPORT, *CODING, "--complete"),
+        ("codings", "--poses", *IMPORT, *CODING, "--complete"),
     ),
     "predict": (
         "who did what when, with a report",

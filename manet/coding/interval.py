@@ -17,7 +17,7 @@ class Interval(NamedTuple):
     person: str  # an id or a name; empty for the only one
     label: str
     start: float  # seconds; NaN until `in_seconds` for a row that gives only frames
-    end: float
+    end: float  # infinite for a label of a whole recording
     part: str = ""  # the task that the label belongs to; empty for each that has it
     score: float | None = None  # a model's
     examples: str = ""  # the taught examples nearest to a model's bout
@@ -27,6 +27,7 @@ class Interval(NamedTuple):
     frames: tuple[int, int] | None = None  # the first and the last, where a table has them
     fps: float | None = None  # the recording's rate, where the row states it
     media_length: float = 0  # seconds that the coder's clock ran through, where the row says
+    is_rejected: bool = False  # Somebody looked, and this is not what it is labelled.
 
     def error(self, cause: str) -> ManetError:
         return ManetError(f"{self.origin}: {cause}")
@@ -45,7 +46,7 @@ class Interval(NamedTuple):
     def require_within(self, length: float, is_exact: bool) -> None:
         """A recording of poses alone may go on a little after its last person has left."""
         slack = 1 if is_exact else max(2, length / 10)
-        if self.end > length + slack and plain(self.label) not in NO_CLASS:
+        if length + slack < self.end < math.inf and plain(self.label) not in NO_CLASS:
             raise self.error(
                 f"{self.start:.1f} to {self.end:.1f} s is outside {self.recording}, which ends at "
                 f"{length:.1f} s. Are the times in seconds, and is the fps right? A spreadsheet "

@@ -97,10 +97,10 @@ def by_person(
 def _of_one_coder(coding: list[Interval]) -> list[Interval]:
     """One person's intervals without repeats. Two codings of the same time are never blended."""
     by_label: dict[tuple[str, str], list[Interval]] = {}
-    for row in coding:
+    for row in (row for row in coding if not row.is_rejected):
         by_label.setdefault((plain(row.label), plain(row.part)), []).append(row)
     coders: dict[str, list[Interval]] = {}
-    for row in (row for row in coding if plain(row.label) not in NO_CLASS):
+    for row in (row for row in coding if plain(row.label) not in NO_CLASS and not row.is_rejected):
         coders.setdefault(row.coder, []).append(row)
     for (first, ours), (second, theirs) in combinations(coders.items(), 2):
         if _cover_the_same(ours, theirs):

@@ -8,7 +8,7 @@ from manet.coding.elan import evident_tiers, part_named
 from manet.coding.interval import Interval
 from manet.coding.selection import Selection
 from manet.errors import ManetError
-from manet.io.rows import Row, plain, seconds_in
+from manet.io.rows import Row, is_number, plain, seconds_in
 from manet.io.tables import Line, Sheet
 from manet.recordings.names import recording_name
 
@@ -20,7 +20,9 @@ Tiers = dict[str, list[Interval]]
 
 def is_elan_text(sheet: Sheet) -> bool:
     lines = [cells for _, cells in _elan_lines(sheet, 10) if not cells[0].startswith("#")]
-    return bool(sheet.header(ELAN_HEADER) or (lines and _elan_line(lines[-1])))
+    # A table of numbers, or one about videos, begins with no tier's name.
+    has_tier = lines and not is_number(lines[-1][0]) and recording_name(lines[-1][0]) == lines[-1][0]
+    return bool(sheet.header(ELAN_HEADER) or (has_tier and _elan_line(lines[-1])))
 
 
 def read_elan_text(sheet: Sheet, recording: str, selection: Selection) -> list[Interval]:

@@ -10,14 +10,19 @@ from manet.errors import ManetError, first_few
 from manet.recordings.recording import Recording
 
 Spans = list[tuple[float, float]]
+ExampleNames = dict[tuple[Recording, str], set[str]]  # by recording and person
 
 
-def taught_from(samples: Sequence[Sample]) -> list[dict[str, Any]]:
-    """For each person with coded examples, who they are and the seconds of those."""
-    people: dict[tuple[Recording, str], set[str]] = {}
+def examples_in(samples: Sequence[Sample]) -> ExampleNames:
+    people: ExampleNames = {}
     for sample in samples:
         if sample.example:
             people.setdefault((sample.recording, sample.person), set()).add(sample.example)
+    return people
+
+
+def taught_from(people: ExampleNames) -> list[dict[str, Any]]:
+    """For each person with coded examples, who they are and the seconds of those."""
     return [
         {
             "recording": recording.name,

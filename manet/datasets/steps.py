@@ -50,6 +50,10 @@ class Person(NamedTuple):
         ]
 
 
+def example_name(interval: Interval) -> str:
+    return f"{interval.recording} {interval.start:.1f} to {interval.end:.1f} s"
+
+
 def step_edges(start: float, end: float, step: float) -> np.ndarray:
     """The edges of steps from `start` to `end`. The last step may be shorter than the others."""
     return np.append(np.arange(start, end - TICK / 2, step), end).round(3)
@@ -121,7 +125,7 @@ class Steps:
                 _Example(i, task, task.index(BACKGROUND), gap)
                 for i, person in enumerate(people)
                 for task in tasks.values()
-                for gap in _gaps(person, task)
+                for gap in uncoded_gaps(person, task)
             ]
         visible = [example for example in coded if example.label != HIDDEN]
         kept = draw_examples(visible, lambda e: (e.task.name, e.label), self.draw, self.examples)
@@ -145,7 +149,7 @@ class Steps:
             return
         shares = (np.arange(self.windows) + 0.5) / self.windows
         rows = np.flatnonzero(holds)[(shares * (holds.sum() - 1)).round().astype(int)]
-        name = f"{person.recording.name} {interval.start:.1f} to {interval.end:.1f} s"
+        name = example_name(interval._replace(recording=person.recording.name))
         labels = {task.name: task.one_hot(label)}
         for sample in person.samples(starts[rows], ends[rows]):
             yield replace(sample, labels=labels, origin=interval.origin, example=name)
@@ -176,7 +180,7 @@ class Steps:
         return samples
 
 
-def _gaps(person: Person, task: Task) -> Iterator[Interval]:
+def uncoded_gaps(person: Person, task: Task) -> Iterator[Interval]:
     """The longer stretches in which the coding has nothing for a task."""
     frames = person.recording.people[person.name].frames
     start, end = person.recording.seconds([frames[0], frames[-1] + 1]).round(3)

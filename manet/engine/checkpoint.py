@@ -15,7 +15,7 @@ from mmengine.registry import Registry
 from torch import Tensor, nn
 
 from manet.datasets.dataset import Dataset
-from manet.datasets.provenance import taught_from
+from manet.datasets.provenance import examples_in, taught_from
 from manet.engine.averaging import is_averaging
 from manet.errors import ManetError
 from manet.io.files import atomic
@@ -73,6 +73,10 @@ class Checkpoint:
     @property
     def inputs(self) -> dict[str, Any]:
         """The config of the input that the model was trained on."""
+        if "preprocessing" not in self.spec:
+            raise ManetError(
+                f"{self.path} was taught, and has no config. Use `manet predict` and `manet score`."
+            )
         return {"type": "ClipDataset", **storable(self.spec["preprocessing"])}
 
     def build(self) -> Any:
@@ -134,7 +138,7 @@ def spec_of(cfg: Any, dataset: Dataset) -> dict[str, Any]:
         "recipe": recipe_of(cfg),
         "bouts": cfg.get("bouts"),
         "step": dataset.step,
-        "taught_from": taught_from(dataset.samples),
+        "taught_from": taught_from(examples_in(dataset.samples)),
         "frame_rate": dataset.frame_rate(),
     }
 

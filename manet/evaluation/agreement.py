@@ -8,14 +8,16 @@ from typing import Any
 import numpy as np
 
 from manet.coding.formats import read_coding
-from manet.coding.grid import class_in, classes_at, middles, require_known_labels
+from manet.coding.grid import class_in, classes_at, middles, runs
 from manet.coding.interval import NO_CLASS, Coding, Interval
 from manet.coding.matching import by_person, by_recording
+from manet.coding.overlaps import layers_of
 from manet.coding.selection import Selection
 from manet.datasets.sample import Sample
 from manet.datasets.steps import STEP, step_edges, true_labels
 from manet.errors import ManetError, first_few
 from manet.evaluation.predictions import Predictions
+from manet.evaluation.reliability import Pair
 from manet.evaluation.results_record import read_record
 from manet.evaluation.score_file import tasks_named
 from manet.evaluation.untaught import Who, without_taught
@@ -33,8 +35,12 @@ def timeline_of(run: Path) -> Path | None:
 
 def agreement(
     timeline: Path, labels: Path, fps: float | None, selection: Selection, include_taught: bool
-) -> Predictions:
-    """The coded recordings count as coded in full: where no label is, the truth is background."""
+) -> tuple[Predictions | None, list[Pair]]:
+    """The coded recordings count as coded in full: where no label is, the truth is background.
+
+    Returns:
+        The steps of the classes that both sides have, if any, and each person's two codings.
+    """
     rows = read_table(timeline, ("recording", "person", "start", "end"))
     windows: dict[str, dict[str, list[Row]]] = {}
     for row in rows:
@@ -46,7 +52,6 @@ def agreement(
     model_tasks, step = _model_tasks(record, rows[0].header, found), record.get("step") or STEP
 
     truth = [_with_the_models_part(row, model_tasks) for row in read_coding(labels, selection)]
-    require_known_labels([row for row in truth if plain(row.label) not in NO_CLASS], model_tasks)
     coded: dict[Who, Coding] = {}
     known, absent = record["recordings"], f"{timeline} has no recording {{}}."
     paths = {
@@ -67,14 +72,19 @@ def agreement(
     if not include_taught:
         coded = without_taught(coded, record["recordings"])
 
-    scored = _scored_tasks(model_tasks, [row for coding in coded.values() for row in coding])
+    pairs = [
+        _pair(found.get(who, []), coding, windows[who[0]][who[1]], model_tasks)
+        for who, coding in coded.items()
+    ]
+    scored = _scored_tasks(model_tasks, [side for pair in pairs for side in pair[:2]], coded)
+    if not scored:
+        return None, pairs
     samples: list[Sample] = []
     scores: dict[str, list[np.ndarray]] = {name: [] for name in scored}
     for (name, person), coding in coded.items():
         edges, rows_at = _steps(windows[name][person], coding, step)
         for title, task in scored.items():
-            column = f"{task.name}/{task.labels[1]}"
-            visible = np.array([*(bool(row.text(column)) for row in windows[name][person]), False])
+            visible = np.append(_visible(windows[name][person], [task]), False)
             classes = classes_at(middles(edges), found.get((name, person), []), task, 0)
             one_hot = classes[:, None] == np.arange(len(task.labels))
             scores[title].append(one_hot * visible[rows_at, None] * 1.0)
@@ -84,7 +94,28 @@ def agreement(
             Sample(recording, person, labels=true, group=group, step=s) for s, true in steps
         ]
     tasks = {title: Task(title, task.kind, task.labels) for title, task in scored.items()}
-    return Predictions(samples, tasks, {name: np.concatenate(s) for name, s in scores.items()})
+    return Predictions(samples, tasks, {n: np.concatenate(s) for n, s in scores.items()}), pairs
+
+
+def _visible(windows: list[Row], tasks: Sequence[Task]) -> np.ndarray:
+    """Whether each row of a timeline has a score for any class of these tasks."""
+    columns = [f"{task.name}/{x}" for task in tasks for x in task.labels if x != BACKGROUND]
+    return np.array([any(map(row.text, columns)) for row in windows])
+
+
+def _pair(bouts: Coding, coding: Coding, windows: list[Row], tasks: Sequence[Task]) -> Pair:
+    edges = np.array([*(row.number("start") for row in windows), windows[-1].number("end")])
+    groups = {
+        plain(x): [Task(t.name, t.kind, [x])] for t in tasks for x in t.labels if x != BACKGROUND
+    }
+    unseen = {
+        label: edges[
+            [[a, b] for a, b, seen in runs(1 * _visible(windows, own)) if not seen]
+            or np.empty((0, 2), int)
+        ]
+        for label, own in (groups | {"": list(tasks)}).items()
+    }
+    return Pair(bouts, coding, edges[0], edges[-1], unseen)
 
 
 def _model_tasks(
@@ -129,22 +160,23 @@ def _on_the_clock(
     return interval._replace(end=min(interval.end, max(length, interval.start)))
 
 
-def _scored_tasks(model_tasks: list[Task], truth: Coding) -> dict[str, Task]:
-    """The tasks that the coder used, by title. Labels that can occur together are one each."""
+def _scored_tasks(
+    model_tasks: list[Task], codings: Sequence[Coding], truth: Mapping[Who, Coding]
+) -> dict[str, Task]:
+    """The tasks that the coder used, by title. Labels that occur together are scored apart."""
     scored: dict[str, Task] = {}
     for task in model_tasks:
-        used = {class_in(task, interval) for interval in truth}
+        used = {class_in(task, interval) for coding in truth.values() for interval in coding}
         labels = [label for label in task.labels if label != BACKGROUND]
-        coded = [label for label in labels if task.index(label) in used]
-        if task.multi_label:
-            scored |= {
-                f"{task.name}/{label}": Task(task.name, "single_label", [BACKGROUND, label])
-                for label in coded
-            }
-        elif coded:
-            scored[task.name] = Task(task.name, "single_label", [BACKGROUND, *labels])
-    if not scored:
-        raise ManetError("The coding has no class apart from background.")
+        spelt = [
+            [r._replace(label=task.labels[i]) for r in rows if (i := class_in(task, r) or 0) > 0]
+            for rows in codings
+        ]
+        layers = [[x] for x in labels] if task.multi_label else layers_of(labels, spelt)
+        for i, layer in enumerate(layers):
+            title = f"{task.name}/{'+'.join(layer)}" if i or task.multi_label else task.name
+            if used & {*map(task.index, layer)}:
+                scored[title] = Task(task.name, "single_label", [BACKGROUND, *layer])
     return scored
 
 

@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from manet.coding.grid import HIDDEN, decide, runs
-from manet.coding.interval import NOT_VISIBLE, Interval
+from manet.coding.grid import HIDDEN, classes_at, decide, middles, runs
+from manet.coding.interval import NOT_VISIBLE, Coding, Interval
 from manet.datasets.sample import Sample
 from manet.errors import ManetError
 from manet.tasks import Task
@@ -92,6 +93,17 @@ class Timeline:
                 scores[name][visible] = scores[name][visible].mean(axis=0)
         return replace(self, scores=scores)
 
+    def as_coded(self, tasks: Mapping[str, Task], bouts: Coding) -> "Timeline":
+        """With scores that say just these bouts, in the tasks that have a background."""
+        scores = dict(self.scores)
+        for name, task in tasks.items():
+            if task.background is not None:
+                classes = classes_at(middles(self.edges), bouts, task, task.background)
+                scores[name] = np.eye(len(task.labels))[classes] * scores[name].any(
+                    axis=1, keepdims=True
+                )
+        return replace(self, scores=scores)
+
     def sequence(self, task: Task) -> list[Interval]:
         """Each stretch with one strongest class, background and unseen time included."""
         return [self._interval(task, *run) for run in runs(decide(self.scores[task.name]))]
@@ -128,6 +140,14 @@ class Timeline:
         nearest = self.examples.get(task.name)
         examples = "" if nearest is None else _commonest(nearest[first:stop, label])
         return interval._replace(label=task.labels[label], score=score, examples=examples)
+
+
+class Findings(NamedTuple):
+    """What a model found in one person. A class that is not visible while others are scores NaN."""
+
+    timeline: Timeline
+    bouts: list[Interval]
+    doubts: Sequence[tuple[float, Interval]] = ()  # possible bouts, and how clear each case is
 
 
 def _commonest(examples: np.ndarray) -> str:

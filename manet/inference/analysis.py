@@ -91,10 +91,11 @@ def _summary(
     rows = []
     for line in timelines:
         for name, task in tasks.items():
-            visible = np.diff(line.edges)[line.scores[name].any(axis=1)].sum().round(3)
+            seen = line.scores[name].any(axis=1, keepdims=True) & ~np.isnan(line.scores[name])
             for i, label in enumerate(task.labels if task.kind != "regression" else ()):
                 found = groups.get(key := (line.recording, line.person, name, label), bouts[:0])
                 if i != task.background:
+                    visible = np.diff(line.edges)[seen[:, i]].sum().round(3)
                     total = round((found.end - found.start).sum(), 3)
                     counted = (len(found), total) if visible else (None, None)
                     rows.append((*key, *counted, found.start.min(), visible))

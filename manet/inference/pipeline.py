@@ -16,8 +16,9 @@ from manet.datasets.sample import Sample
 from manet.datasets.steps import Person, steps_of
 from manet.engine.checkpoint import Checkpoint
 from manet.errors import ManetError
-from manet.evaluation.timeline import NO_RULES, BoutRules, Timeline
+from manet.evaluation.timeline import NO_RULES, BoutRules, Findings
 from manet.inference.predictor import Predictor
+from manet.inference.taught import TaughtPredictor
 from manet.io.guard import digest
 from manet.io.journal import Journal
 from manet.recordings.recording import Recording
@@ -37,10 +38,15 @@ class Pipeline:
         rules: Mapping[str, float],
         threshold: float,
     ) -> None:
-        self.stages = _stages(Checkpoint.read(model), first_stage, device)
-        self.first, self.second = self.stages[0], self.stages[1:]
+        self.first, self.second = _stages(Checkpoint.read(model), first_stage, device)
+        self.stages: list[Predictor | TaughtPredictor] = [self.first, *self.second]
         self.tasks = {name: task for stage in self.stages for name, task in stage.tasks.items()}
-        self.rules, self.threshold = replace(self.first.rules or BoutRules(), **rules), threshold
+        own = self.first.rules if isinstance(self.first, Predictor) else None
+        self.changes, self.rules, self.threshold = (
+            rules,
+            replace(own or BoutRules(), **rules),
+            threshold,
+        )
         usual = SEQUENCE_WINDOW if self.second else CLIP_WINDOW
         self.window = usual if window is None else window
         too_long = self.window > LONGEST_CLIP_WINDOW and not self.second
@@ -49,31 +55,39 @@ class Pipeline:
                 "--window must be from 0.2 to 60 seconds, and --threshold from 0 to 1."
             )
 
-    def timelines(
+    def findings(
         self, recording: Recording, people: Sequence[str], journal: Journal
-    ) -> list[Timeline]:
+    ) -> list[Findings]:
         persons = [Person(recording, name) for name in people]
-        if step := self.first.step:
+        if isinstance(self.first, TaughtPredictor):
+            found = [self.first.find(person, self.changes) for person in persons]
+        else:
+            found = self._first_stage(self.first, persons, journal)
+        for stage in self.second:
+            found = [self._with_second_stage(stage, findings) for findings in found]
+        return [f._replace(bouts=sorted(f.bouts, key=lambda bout: bout.start)) for f in found]
+
+    def _first_stage(
+        self, stage: Predictor, persons: Sequence[Person], journal: Journal
+    ) -> list[Findings]:
+        if step := stage.step:
             samples = [sample for person in persons for sample in steps_of(person, step, {})]
         else:
             seconds = CLIP_WINDOW if self.second else self.window
             samples = [sample for person in persons for sample in _windows(person, seconds)]
         wanted = [i for i, sample in enumerate(samples) if step or _is_seen(sample)]
-        predictions = self.first.predict(samples, wanted, journal)
-        timelines = (
-            predictions.smoothed(self.rules) if self.first.rules else predictions
-        ).timelines()
-        for stage in self.second:
-            timelines = [self._with_second_stage(stage, timeline) for timeline in timelines]
-        return timelines
-
-    def bouts(self, timeline: Timeline) -> list[Interval]:
-        """In the order that they start."""
-        bouts: list[Interval] = []
-        for name, task in self.tasks.items():
-            is_smoothed = self.first.rules and task.is_sequence and name in self.first.tasks
-            bouts += timeline.bouts(task, NO_RULES if is_smoothed else self.rules, self.threshold)
-        return sorted(bouts, key=lambda bout: bout.start)
+        found = []
+        for timeline in stage.predict(samples, wanted, journal).timelines():
+            shown = decided = timeline
+            if stage.rules:
+                decided = timeline.smoothed(stage.tasks, self.rules)
+                shown = timeline.smoothed(stage.tasks, replace(self.rules, shortest=0, peak=0))
+            bouts: list[Interval] = []
+            for task in stage.tasks.values():
+                rules = NO_RULES if stage.rules and task.is_sequence else self.rules
+                bouts += decided.bouts(task, rules, self.threshold)
+            found.append(Findings(shown, bouts))
+        return found
 
     def record(self) -> dict[str, Any]:
         """What a folder's record says of the model."""
@@ -82,13 +96,17 @@ class Pipeline:
         return {"tasks": tasks, "step": self.first.step, "sha256": digests}
 
     def taught_spans(self, recording: Recording, person: str) -> Spans:
-        names = [name for names in self.first.model.example_names.values() for name in names]
+        by_task = self.first.model.example_names if isinstance(self.first, Predictor) else {}
+        names = [name for names in by_task.values() for name in names]
         return taught_spans(self.first.checkpoint.spec, names, recording, person)
 
     def settings(self) -> dict[str, str]:
         """What a report says of the model."""
-        found = {}
+        found: dict[str, str] = {}
         for number, stage in enumerate(self.stages, 1):
+            if isinstance(stage, TaughtPredictor):
+                found |= stage.settings(self.changes)
+                continue
             model, suffix = (
                 stage.checkpoint.spec["model"],
                 f", stage {number}" if self.second else "",
@@ -96,13 +114,16 @@ class Pipeline:
             heads = ", ".join(f"{name} ({model['heads'][name]['type']})" for name in stage.tasks)
             found[f"network{suffix}"] = f"{model['backbone']['type']} for {heads}"
             found[f"inputs{suffix}"] = json.dumps(stage.checkpoint.inputs)
+        if isinstance(self.first, TaughtPredictor) and not self.second:
+            return found
         rules = {**asdict(self.rules), "threshold": self.threshold, "window": self.window}
         return found | {"bouts": ", ".join(f"{key} {value:g}" for key, value in rules.items())}
 
-    def _with_second_stage(self, stage: Predictor, timeline: Timeline) -> Timeline:
+    def _with_second_stage(self, stage: Predictor, findings: Findings) -> Findings:
         """Add its scores, which are the same for all the first stage's steps in one window."""
-        parts = stage.input.first_stage_tasks
-        coding = [interval for task in parts.values() for interval in timeline.sequence(task)]
+        parts, timeline = stage.input.first_stage_tasks, findings.timeline
+        decided = timeline.as_coded(parts, findings.bouts)
+        coding = [interval for task in parts.values() for interval in decided.sequence(task)]
         bounds = _tile(0, len(timeline.samples), self.window / timeline.step).round().astype(int)
         samples = []
         for start, end in pairwise(timeline.edges[bounds := np.unique(bounds)].tolist()):
@@ -113,28 +134,38 @@ class Pipeline:
             name: scores.repeat(np.diff(bounds), axis=0) * visible[:, None]
             for name, scores in stage.predict(samples, range(len(samples))).scores.items()
         }
-        return replace(timeline, scores={**timeline.scores, **added})
+        timeline = replace(timeline, scores={**timeline.scores, **added})
+        bouts = [
+            b for t in stage.tasks.values() for b in timeline.bouts(t, self.rules, self.threshold)
+        ]
+        return findings._replace(timeline=timeline, bouts=findings.bouts + bouts)
 
 
 def _stages(
     checkpoint: Checkpoint, first_stage: str | Path | None, device: torch.device
-) -> list[Predictor]:
-    last = Predictor(checkpoint, device)
-    if not (parts := last.input.first_stage_tasks):
+) -> tuple[Predictor | TaughtPredictor, list[Predictor]]:
+    """The first stage, and the second if there is one."""
+    last = _predictor(checkpoint, device)
+    if isinstance(last, TaughtPredictor) or not (parts := last.input.first_stage_tasks):
         if first_stage:
             raise ManetError(
                 f"{checkpoint.path} is not a second stage, so it takes no --first-stage."
             )
-        return [last]
+        return last, []
     if not (stored := Checkpoint.read(first_stage) if first_stage else checkpoint.first_stage):
         raise ManetError(f"{checkpoint.path} holds no first stage. Name a --first-stage.")
-    first = Predictor(stored, device)
+    first = _predictor(stored, device)
     for name, part in parts.items():
         if name not in first.tasks or first.tasks[name].labels != part.labels:
             raise ManetError(
                 f"The first stage must have a task {name} with {', '.join(part.labels)}."
             )
-    return [first, last]
+    return first, [last]
+
+
+def _predictor(checkpoint: Checkpoint, device: torch.device) -> Predictor | TaughtPredictor:
+    is_taught = TaughtPredictor.takes(checkpoint)
+    return TaughtPredictor(checkpoint) if is_taught else Predictor(checkpoint, device)
 
 
 def _tile(start: float, end: float, window: float) -> np.ndarray:

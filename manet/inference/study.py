@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from itertools import chain, count, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,11 +17,12 @@ from manet.evaluation.results_record import RECORD, read_record
 from manet.inference.analysis import BOUT_COLUMNS, Analysis, table_rows
 from manet.inference.study_names import named_in
 from manet.io.files import as_text, write_csv, write_json
-from manet.io.guard import replacing, require_replaceable
+from manet.io.guard import is_ours, replacing, require_replaceable
 from manet.recordings.finding import RecordingFiles
 from manet.visualization.report import read_report, write_report
 
 REPORT = "report.html"
+QUESTIONS = 60
 TABLES = ("timeline.csv", "bouts.csv", "summary.csv")
 
 
@@ -100,11 +102,26 @@ class Study:
                     p for p in pages.get(name, {}).get("people", ()) if is_kept(name, p["name"])
                 ]
                 pages[name] = result.page | {"people": earlier + result.page["people"]}
-                write_eaf(scratch[f"{name}.eaf"], _bouts_on(pages[name]), result.video)
+                write_eaf(scratch[f"{name}.eaf"], bouts_on(pages[name]), result.video)
                 record["recordings"].setdefault(name, {}).update(result.facts)
             failed = [f"{name} failed: {cause}" for name, cause in analysis.failures.items()]
             write_report(scratch[REPORT], list(pages.values()), self.settings, notices + failed)
             write_json(scratch[RECORD], {**record, **self.model})
+
+    def ask(self, doubts: Sequence[tuple[float, Interval]]) -> None:
+        """List the least clear bouts of each class in turn. A list with verdicts in it is kept."""
+        by_class: dict[str, list[Interval]] = {}
+        for _, bout in sorted(doubts, key=lambda doubt: doubt[0]):
+            by_class.setdefault(bout.label, []).append(bout)
+        asked = [*filter(None, chain(*zip_longest(*by_class.values())))][:QUESTIONS]
+        header, *rows = coding_rows(asked, BOUT_COLUMNS[:-1])
+        paths = (self.folder / f"doubtful{number if number > 1 else ''}.csv" for number in count(1))
+        if rows:
+            with (
+                self._locked(),
+                replacing(next(p for p in paths if not p.exists() or is_ours(p))) as scratch,
+            ):
+                write_csv(scratch, [[*header, "verdict"], *([*row, ""] for row in rows)])
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
@@ -159,7 +176,7 @@ def _kept_rows(table: Path, results: Mapping[str, Result], former: set[str]) -> 
             yield from (row for row in rows if row[0] not in others or row[1] in others[row[0]])
 
 
-def _bouts_on(page: Mapping[str, Any]) -> list[Interval]:
+def bouts_on(page: Mapping[str, Any]) -> list[Interval]:
     return [
         Interval(page["name"], person["name"], label, start, end, part)
         for person in page["people"]

@@ -43,10 +43,24 @@ def read_torch_file(path: Path) -> Any:
         ) from error
 
 
+class SizedByWeights(nn.Module):
+    """Its `buffers` are as large as its examples were many, so a checkpoint gives their sizes."""
+
+    def __init__(self, buffers: tuple[str, ...]) -> None:
+        super().__init__()
+        for name in buffers:
+            self.register_buffer(name, torch.empty(0))
+
+    def take_sizes(self, weights: Mapping[str, Tensor], prefix: str) -> None:
+        for name, buffer in list(self.named_buffers()):
+            if prefix + name in weights:
+                setattr(self, name, torch.empty_like(weights[prefix + name], device=buffer.device))
+
+
 def load_strictly(module: nn.Module, weights: Mapping[str, Tensor], location: object) -> None:
     """Load every weight of `module`, with none left over."""
     for name, part in module.named_modules():
-        if hasattr(part, "take_sizes"):  # Fitted heads are as large as their examples were many.
+        if hasattr(part, "take_sizes"):
             part.take_sizes(weights, f"{name}." if name else "")
     expected = module.state_dict()
     faults = {

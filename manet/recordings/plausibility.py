@@ -18,12 +18,18 @@ MOSTLY = 0.8
 def require_upright(joints: np.ndarray, poses: Path, has_video: bool) -> None:
     """(N, 18, 3) joints of people who hang upside down, or in a video lie on their side."""
     points = seen_points(joints[:: len(joints) // 2000 + 1])
-    levels = np.stack([points[:, level].mean(axis=1) for level in LEVELS], axis=1)
+    # Of a pair of joints, one is enough.
+    ends = [
+        [end.reduce(points[:, level], axis=1) for level in LEVELS] for end in (np.fmin, np.fmax)
+    ]
+    levels = np.mean(ends, axis=0).swapaxes(0, 1)
     across, down = np.moveaxis(np.diff(levels, axis=1), -1, 0)
     unseen = np.isnan(down)
     if not (judged := ~unseen[:, :2].all(axis=1)).any():
         return
     inverted = (unseen | (down < 0)).all(axis=1) & ~(-down[:, 1] < 1.5 * np.abs(across[:, 1]))
+    # Somebody who lies with their head towards the camera has a short torso.
+    inverted &= ~(-down[:, 1] < 0.7 * (ends[1][1] - ends[0][1])[:, 0])
     if inverted[judged].mean() > MOSTLY:
         raise ManetError(
             f"{poses} has people upside down. If its y axis points up, pass --orientation y-up; if "

@@ -30,7 +30,7 @@ def recording_data(
         hidden = {
             task: [
                 timeline.edges[[a, b]].tolist()
-                for a, b, seen in runs(np.sign(scores.max(axis=1)))
+                for a, b, seen in runs(scores.any(axis=1).astype(int))
                 if not seen
             ]
             for task, scores in timeline.scores.items()

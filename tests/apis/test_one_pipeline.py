@@ -106,13 +106,15 @@ def test_steps_get_the_same_scores_bouts_and_metrics(kind, study, tmp_path):
     tested = pd.read_csv(last.with_name("scores.csv"))
     assert tested.step_start.tolist() == found.timeline.start.tolist()
     scores = found.timeline.filter(like="arm/").fillna(0)
-    np.testing.assert_allclose(scores, tested.filter(like="arm/"), atol=2e-5)
+    kept = tested["arm/background"] < 1  # A test's scores say which bouts were dropped.
+    np.testing.assert_allclose(scores[kept], tested.filter(like="arm/")[kept], atol=2e-5)
     listed = pd.read_csv(last.with_name("sequences.csv")).query("label == 'wave'")
     columns = ["start", "end", "score"]
     np.testing.assert_allclose(found.bouts[columns], listed[columns], atol=1.1e-3)
     assert len(listed)
     (tmp_path / "b.csv").write_text(CODING.replace("a,1,2.5,wave\na,4.1,5.6,wave\n", ""))
-    assert manet.score(tmp_path / "out", labels=tmp_path / "b.csv") == pytest.approx(metrics)
+    scored = manet.score(tmp_path / "out", labels=tmp_path / "b.csv")
+    assert {key: scored[key] for key in metrics} == pytest.approx(metrics)
 
 
 @pytest.mark.parametrize("kind", list(INPUTS)[:4])
@@ -136,30 +138,31 @@ def test_background_inside_a_bout_is_the_same_truth_for_test_and_score(study, tm
     last, metrics = trained_and_tested("MotionDataset with a window", root, tmp_path, source, 2)
     manet.predict(last, root / "videos/b.mp4", poses=root / "joints", out=tmp_path / "out")
     scored = manet.score(tmp_path / "out", labels=root / "b.csv", out=tmp_path / "scored")
-    assert scored == pytest.approx(metrics) == manet.score(tmp_path / "scored")
+    assert {key: scored[key] for key in metrics} == pytest.approx(metrics)
+    assert manet.score(tmp_path / "scored") == pytest.approx(metrics)
     for folder in ("run", "scored"):
         truth = pd.read_csv(tmp_path / folder / "labels.csv")
         middle = (truth.step_start + truth.step_end) / 2
         assert ((truth.arm == "wave") == ((middle < 4) | middle.between(6, 7))).all()
 
 
-def test_training_on_elan_files_gives_the_model_that_teaching_does(study, tmp_path):
+def test_training_on_elan_files_gives_the_model_that_a_table_does(study, tmp_path):
     root = shutil.copytree(study, tmp_path / "data")
     coding = [row._replace(part="upper") for row in read_coding(root / "intervals.csv")]
     for name in "ab":
         rows = [row for row in coding if row.recording == name]
         write_eaf(root / f"elan/{name}.eaf", rows, root / f"videos/{name}.mp4")
     options = {
-        "dataset.sources": [dict(type="Intervals", table="elan")],
         "model.tasks.upper.labels": ["background", "wave"],
         "model.heads.lower": None,
         "val_dataloader": None,
     }
-    last = manet.train(
-        "body_language/stage1", data_root=root, work_dir=tmp_path, cfg_options=options
-    )
-    taught = manet.teach(root / "elan", poses=root / "joints", fps=FPS, out=tmp_path / "m.pth").path
-    torch.testing.assert_close(*(manet.load_model(p).state_dict() for p in (last, taught)))
+    weights = []
+    for table in ("elan", "intervals.csv"):
+        options["dataset.sources"] = [dict(type="Intervals", table=table)]
+        where = dict(data_root=root, work_dir=tmp_path / table, cfg_options=options)
+        weights.append(manet.load_model(manet.train("body_language/stage1", **where)).state_dict())
+    torch.testing.assert_close(*weights)
 
 
 def test_teaching_from_a_folder_passes_over_the_names_of_its_people(study, tmp_path):

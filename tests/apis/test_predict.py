@@ -34,6 +34,7 @@ from manet.coding.formats import read_coding
 from manet.engine.config import load_config
 from manet.inference import predictor
 from manet.inference.predictor import Predictor
+from manet.inference.taught import TaughtPredictor
 from manet.video.probe import probe
 from manet.video.shots import segments
 
@@ -61,6 +62,11 @@ def test_teaching_reports_each_class_and_finds_the_mislabelled_example(taught, t
         manet.teach(coding, out=coding, fps=10)
     with pytest.raises(ManetError, match="--fps"):
         manet.teach(coding, out=tmp_path / "m.pth")
+
+
+def test_a_taught_model_is_not_for_a_config(taught):
+    with pytest.raises(ManetError, match="was taught, and has no config"):
+        manet.test("body_language/stage1", taught.path)
 
 
 def test_bouts_are_found_on_time_and_absence_has_no_scores(predicted):
@@ -127,7 +133,7 @@ def test_agreement_with_a_coder_is_scikit_learns_kappa(predicted, tmp_path):
     result, out = predicted
     script = [(OUT, 1, 3), (UP, 4, 7), (OUT, 13, 15)]
     metrics = manet.score(out, labels=write_coding(tmp_path / "human.csv", "talk #1.mp4", script))
-    middles = result.timeline.dropna().start + 0.1
+    middles = result.timeline.dropna()[["start", "end"]].mean(axis=1) - 1e-4
     ours, theirs = (
         [next((label for label, a, b in side if a <= time < b), "") for time in middles]
         for side in (result.bouts[["label", "start", "end"]].to_numpy(), script)
@@ -156,13 +162,13 @@ def test_edited_results_are_kept_and_a_broken_file_stops_no_other(taught, tmp_pa
 
 def test_a_result_that_is_edited_while_a_prediction_runs_is_kept(taught, tmp_path, monkeypatch):
     write_poses(joints := tmp_path / "a.npy", acting(SCRIPT[:1], 6, 10))
-    score = Predictor.outputs
+    find = TaughtPredictor.find
 
-    def slow(self, contents):
+    def slow(*arguments):
         (tmp_path / "bouts.csv").write_text("corrected")
-        return score(self, contents)
+        return find(*arguments)
 
-    monkeypatch.setattr(Predictor, "outputs", slow)
+    monkeypatch.setattr(TaughtPredictor, "find", slow)
     with pytest.raises(ManetError, match="was edited"):
         manet.predict(taught.path, joints, out=tmp_path, fps=10)
     assert (tmp_path / "bouts.csv").read_text() == "corrected"

@@ -129,6 +129,11 @@ def test_stray_ankles_do_not_split_a_seated_person(tmp_path):
     assert [len(track.frames) for track in opened(stored.joints["a"]).people.values()] == [100]
 
 
+def test_somebody_who_lies_head_first_is_not_upside_down(tmp_path):
+    joints = standing(20) * (1, -0.3, 1) + np.array([0, 400, 0])
+    assert [*opened(write_poses(tmp_path / "a.npy", joints), fps=10).people] == ["0"]
+
+
 def test_y_pointing_up_and_fractions_give_the_right_bouts_or_their_cause(taught, tmp_path):
     def bouts(name, joints, **options):
         path = write_openpose(tmp_path / name, joints)

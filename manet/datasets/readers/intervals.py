@@ -113,6 +113,8 @@ class Intervals(BySubject, Steps):
                     f"these frames may count at the poses' {rates[0]:g} fps or at the video's "
                     f"{recording.playback.fps:.4g}. Give start and end in seconds."
                 )
+        length = float(recording.playback.times[-1])
+        timed = [row._replace(end=length) if math.isinf(row.end) else row for row in timed]
         coded = by_person(timed, [*recording.people], recording.names)
         for name in (*coded, *(name for name in recording.people if name not in coded)):
             rows = coded.get(name, [])

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from manet.errors import ManetError
+from manet.models.weights import SizedByWeights
 from manet.tasks import Task
 
 
@@ -33,23 +33,16 @@ class Examples:
         )
 
 
-class FittedHead(nn.Module):
-    """`buffers` are empty until `fit` fills them, and take their sizes from a checkpoint."""
+class FittedHead(SizedByWeights):
+    """`buffers` are empty until `fit` fills them."""
 
     def __init__(self, task: Task, buffers: tuple[str, ...]) -> None:
-        super().__init__()
+        super().__init__(buffers)
         if task.kind != "single_label":
             raise ManetError(
                 f"{type(self).__name__} needs a single-label task, unlike {task.name}."
             )
         self.task = task
-        for name in buffers:
-            self.register_buffer(name, torch.empty(0))
-
-    def take_sizes(self, weights: dict[str, Tensor], prefix: str) -> None:
-        for name, buffer in list(self.named_buffers()):
-            if prefix + name in weights:
-                setattr(self, name, torch.empty_like(weights[prefix + name], device=buffer.device))
 
     def features(self, feature_map: Tensor) -> Tensor:
         return feature_map.mean(dim=(2, 3, 4))

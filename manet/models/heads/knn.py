@@ -63,7 +63,7 @@ class KNNHead(FittedHead):
         coded = examples.where(examples.classes >= 0)
         # With few classes, the directions between them would hide how unlike them a window is.
         few = self.reach is not None or len(coded.classes.unique()) == 1
-        others = _clusters(examples.features) if few else examples.features[:0]
+        others = cluster_centres(examples.features, CLUSTERS) if few else examples.features[:0]
         self.limit = torch.tensor(FAR, device=others.device)
         if self.reach is not None:
             self.limit = self._held_out_distances(coded, others).quantile(self.reach)
@@ -143,8 +143,8 @@ class KNNHead(FittedHead):
         )
 
 
-def _clusters(features: Tensor) -> Tensor:
+def cluster_centres(features: Tensor, count: int) -> Tensor:
     from sklearn.cluster import KMeans
 
-    means = KMeans(min(CLUSTERS, len(features)), n_init=1, max_iter=10, random_state=0)
+    means = KMeans(min(count, len(features)), n_init=1, max_iter=10, random_state=0)
     return torch.tensor(means.fit(features.cpu().numpy()).cluster_centers_).to(features)

@@ -1,0 +1,1 @@
+"""Taught models: finding bouts of a few coded classes in long recordings of joints."""
