@@ -21,7 +21,9 @@ Tiers = dict[str, list[Interval]]
 def is_elan_text(sheet: Sheet) -> bool:
     lines = [cells for _, cells in _elan_lines(sheet, 10) if not cells[0].startswith("#")]
     # A table of numbers, or one about videos, begins with no tier's name.
-    has_tier = lines and not is_number(lines[-1][0]) and recording_name(lines[-1][0]) == lines[-1][0]
+    has_tier = (
+        lines and not is_number(lines[-1][0]) and recording_name(lines[-1][0]) == lines[-1][0]
+    )
     return bool(sheet.header(ELAN_HEADER) or (has_tier and _elan_line(lines[-1])))
 
 

@@ -16,7 +16,7 @@ from manet.io.tables import TABLE_SUFFIXES, read_sheets
 def is_coding(path: Path) -> bool:
     """As opposed to a file of scores, or a folder of runs."""
     if path.is_dir():
-        return not any(path.rglob(SCORES))
+        return not any(path.rglob(SCORES)) and any(map(is_coding, path.glob("[!.]*")))
     if path.suffix.lower() not in TABLE_SUFFIXES or not path.exists():
         return path.suffix.lower() in (".eaf", ".boris")
     return any(map(is_timed_coding, read_sheets(path)))

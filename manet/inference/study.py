@@ -1,6 +1,7 @@
 """A folder of results, to which each call of `predict` adds its recordings."""
 
 import csv
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import chain, count, zip_longest
@@ -111,7 +112,10 @@ class Study:
     def ask(self, doubts: Sequence[tuple[float, Interval]]) -> None:
         """List the least clear bouts of each class in turn. A list with verdicts in it is kept."""
         by_class: dict[str, list[Interval]] = {}
-        for _, bout in sorted(doubts, key=lambda doubt: doubt[0]):
+        bouts = [bout for _, bout in sorted(doubts, key=lambda doubt: doubt[0])]
+        turns: defaultdict[object, Iterator[int]] = defaultdict(count)
+        # A person's second bout of a class comes after everybody's first.
+        for bout in sorted(bouts, key=lambda bout: next(turns[bout[:3]])):
             by_class.setdefault(bout.label, []).append(bout)
         asked = [*filter(None, chain(*zip_longest(*by_class.values())))][:QUESTIONS]
         header, *rows = coding_rows(asked, BOUT_COLUMNS[:-1])

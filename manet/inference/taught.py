@@ -46,7 +46,9 @@ class TaughtPredictor:
             for first, stop, label, score in candidates(phases, rules, self.step):
                 who, own = (person.recording.name, person.name), rules[label]
                 bout = Interval(*who, own.label, edges[first], edges[stop], part, round(score, 3))
-                doubts.append((abs(score - (1 + own.peak) / 2), bout))
+                # A bout is in doubt if it is a near thing, or unlike all examples.
+                oddness = looked.distances[first:stop, label].min() / detector.limit
+                doubts.append((abs(score - (1 + own.peak) / 2) - oddness, bout))
                 if score >= own.peak:
                     examples = detector.examples_behind(looked, first, stop, label)
                     bouts.append(bout._replace(examples=examples))

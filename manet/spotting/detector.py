@@ -20,6 +20,8 @@ from manet.tasks import Task
 
 MEMBERS = 6
 TRUST_IN_DISTANCE = 10
+# A class fades, this steeply, where its rejected bouts lie at this share of its examples' distance.
+REJECTION, NEARER = 15, 0.85
 
 
 class Looked(NamedTuple):
@@ -27,6 +29,7 @@ class Looked(NamedTuple):
 
     probabilities: np.ndarray  # (steps, outputs)
     windows: Windows
+    distances: np.ndarray  # (steps, 2 × classes)
 
 
 class Detector(nn.Module):
@@ -71,26 +74,26 @@ class Detector(nn.Module):
             inputs = windows.at(chunk).flatten(1)
             logits.append(self.networks(inputs).mean(dim=0).numpy())
             distances.append(self.nearest(inputs))
-        found = self.probabilities(np.concatenate(logits), np.concatenate(distances), movement)
-        return Looked(found, windows)
+        joined = np.concatenate(distances)
+        return Looked(self.probabilities(np.concatenate(logits), joined, movement), windows, joined)
 
     def probabilities(
         self, logits: np.ndarray, distances: np.ndarray, movement: Movement
     ) -> np.ndarray:
         """(steps, outputs). The networks say whether a class is shown, and distances help to say
-        which. One whose limbs are not seen has none.
+        which. One whose limbs are not seen, or whose rejected bouts are nearer, has none.
         """
-        near = np.column_stack(
-            [
-                minimum_filter1d(own, int(rules.usual / self.step / 2) | 1, mode="nearest")
-                for own, rules in zip(distances.T, self.rules, strict=True)
-            ]
-        )
-        nearest = near.min(axis=1, keepdims=True).clip(1e-6)
+        spans = 2 * [int(own.usual / self.step / 2) | 1 for own in self.rules]
+        least = [
+            minimum_filter1d(d, n, mode="nearest") for d, n in zip(distances.T, spans, strict=True)
+        ]
+        near, rejected = np.split(np.column_stack(least).clip(1e-6), 2, axis=1)
+        possible = self.visible(movement) * expit(REJECTION * (rejected / near - NEARER))
+        nearest = near.min(axis=1, keepdims=True)
         shown = 1 - softmax(logits - self.lean * np.eye(logits.shape[1])[0], axis=1)[:, :1]
         shown *= expit(20 * (1 - nearest / self.limit))
         which = logits[:, 1:] - TRUST_IN_DISTANCE * (near / nearest).repeat(PHASES, axis=1)
-        classes = shown * softmax(which, axis=1) * self.visible(movement).repeat(PHASES, axis=1)
+        classes = shown * softmax(which, axis=1) * possible.repeat(PHASES, axis=1)
         return np.column_stack([1 - classes.sum(axis=1), classes]).astype(np.float32)
 
     def visible(self, movement: Movement) -> np.ndarray:

@@ -22,7 +22,7 @@ class Guesser:
     """One team's guesses. They count only where nobody has said better.
 
     Args:
-        distances: (steps, classes), to the team's examples.
+        distances: (steps, 2 × classes), to the team's examples and to its rejected bouts.
         like, unlike: The distances within which a step is of a class, and beyond which it is not.
     """
 
@@ -32,7 +32,8 @@ class Guesser:
         for example in (example for example in lesson.examples if example.is_rejected):
             self.is_open[example.label, lesson.steps_of(example)] = False
         self.is_near = np.zeros(len(distances), bool)
-        bouts = self._nearest_bouts(distances, like, unlike)
+        shown, rejected = np.split(distances, 2, axis=1)
+        bouts = self._nearest_bouts(np.where(shown < rejected, shown, np.inf), like, unlike)
         self.first = self._guess(bouts, np.where(self.is_near, NEAR_AT_FIRST, 1))
 
     def from_phases(self, phases: Iterable[np.ndarray]) -> Guess:

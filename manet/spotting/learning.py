@@ -19,7 +19,7 @@ from manet.spotting.bouts import Bout, candidates, smoothed
 from manet.spotting.check import matches, verdicts, with_peaks
 from manet.spotting.detector import MEMBERS, Detector
 from manet.spotting.guesses import Guess, Guesser
-from manet.spotting.lesson import EVERY_FOLD, FOLDS, Example, Lesson
+from manet.spotting.lesson import EVERY_FOLD, FOLDS, NO_LABEL, Example, Lesson
 from manet.spotting.material import Material
 from manet.spotting.nearest import FAR, Nearest
 from manet.spotting.networks import PHASES
@@ -81,13 +81,14 @@ class _Learning:
         """Fit the detector's `nearest`, and one for each team.
 
         Returns:
-            (teams, steps, classes) distances, and how far a varied copy of a left-out example may
+            (teams, steps, 2 × classes) distances, and how far a left-out example's varied copy may
             lie. Those stand in for other people, of whom the examples may show none.
         """
         material, count = self.material, len(self.lesson.labels)
-        shown = np.flatnonzero([copy.is_positive for copy in material.copies])
+        shown = np.flatnonzero([copy.label != NO_LABEL for copy in material.copies])
         spans = [material.copies[i] for i in shown]
-        windows, labels = material.phase_windows(spans), torch.tensor([s.label for s in spans])
+        windows = material.phase_windows(spans)
+        labels = torch.tensor([span.label + count * span.is_rejected for span in spans])
         sources = torch.tensor(material.sources[shown])
         some = material.windows.at(material.rng.choice(material.rows, 1500)).flatten(1)
         others = cluster_centres(some, 16)
@@ -96,9 +97,10 @@ class _Learning:
         for team in range(FOLDS):
             kept = torch.from_numpy(self.folds[shown] != team)
             teams.append(Nearest(count).fit(windows[kept], labels[kept], sources[kept], others))
-            to_each = teams[team](windows[~kept, PHASES // 2])
-            varied += to_each[np.arange(len(to_each)), labels[~kept].numpy()].tolist()
-        distances = np.empty((FOLDS, len(material.rows), count), np.float32)
+            left_out = ~kept & (labels < count)
+            to_each = teams[team](windows[left_out, PHASES // 2])
+            varied += to_each[np.arange(len(to_each)), labels[left_out].numpy()].tolist()
+        distances = np.empty((FOLDS, len(material.rows), 2 * count), np.float32)
         for steps, inputs in material.in_chunks(np.arange(len(material.rows))):
             distances[:, steps] = [nearest(inputs) for nearest in teams]
         return distances, float(np.quantile(varied, UNLIKE))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from manet.pose.normalise import HIPS, TORSO
-from manet.pose.skeleton import NECK, PARTS, mirrored
+from manet.pose.skeleton import NECK, PARTS, indexes, mirrored
 from manet.spotting.bouts import ClassRules
 from manet.spotting.features import geometry
 from manet.spotting.movement import LIMBS, Movement
@@ -18,7 +18,8 @@ NO_LABEL = -1  # of an example of background
 FOLDS, EVERY_FOLD = 3, -1
 SAMPLE = 10_000  # steps of a recording, from which its usual posture is judged
 MOST_JUDGED = 40  # examples of a class, from which its nature is judged
-LEAST_COURSE = 0.12  # the likeness of examples' courses, under which a class is held
+LEAST_COURSE = 0.15  # the likeness of examples' courses, under which a class is held
+STILL, STEADY = 0.1, 0.3  # Limbs change less: in torsos, or of how far they are from the usual.
 MIRROR_GAIN = 0.8  # A mirror brings a class at least this much nearer to its twin.
 NEEDED, FREE = 0.85, 0.3  # of the most telling limb's effect
 
@@ -137,17 +138,41 @@ class Lesson:
         return np.mean([self._pieces(mirrored(j) if flip else j, 3).ravel() for j in spans], axis=0)
 
     def _is_held(self, label: int) -> bool:
-        """Examples of a gesture change alike from start to end. Pieces of a posture do not."""
-        courses = []
+        """Examples of a gesture change alike from start to end, or differ from the time around
+        them. Pieces of a posture, or of a steady movement such as walking, do neither.
+        """
+        courses, changes, distances = [], [], []
         for example in self._judged(label):
-            joints = self.joints_of(example, (example.stop - example.first) // 4)
+            length = example.stop - example.first
+            joints = self.joints_of(example, length // 4)
             pieces = self._pieces(joints, 5) + self._pieces(mirrored(joints), 5)
             course = (pieces - pieces.mean(axis=0)).ravel()
             courses.append(course / (np.linalg.norm(course) + 1e-6))
-        pairs = [first @ second for first, second in combinations(courses, 2)]
-        return bool(pairs) and bool(np.mean(pairs) < LEAST_COURSE)
+            limbs = _limb_statistics(self.joints_of(example, length // 2)).repeat(4, axis=0)
+            quarters = np.array([own.mean(axis=0) for own in np.array_split(limbs, 4)])
+            changes.append(np.linalg.norm(quarters.std(axis=0)[self._is_in_part]))
+            distances.append(
+                np.linalg.norm((quarters.mean(axis=0) - self._usual_limbs)[self._is_in_part])
+            )
+        likeness = np.mean([a @ b for a, b in combinations(courses, 2)] or [0])
+        is_steady = np.median(changes) < max(STILL, STEADY * np.median(distances))
+        return bool(likeness < LEAST_COURSE and is_steady)
 
-    def _contrast(self, label: int, everybodys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    @cached_property
+    def _is_in_part(self) -> np.ndarray:
+        """(LIMBS,)"""
+        return np.isin([joints[0] for joints in LIMBS.values()], indexes(PARTS[self.part]))
+
+    @cached_property
+    def _usual_limbs(self) -> np.ndarray:
+        """Everybody's mean `_limb_statistics`, but for where another lesson's class is coded."""
+        some, means = [*zip(self.movements, self.accompanied, strict=True)], []
+        for movement, accompanied in some[:: len(some) // 100 + 1]:
+            alone = ~accompanied[:SAMPLE] | accompanied[:SAMPLE].all()
+            means.append(_limb_statistics(movement.joints[:SAMPLE])[alone].mean(axis=0))
+        return np.mean(means, axis=0)
+
+    def _contrast(self, label: int) -> tuple[np.ndarray, np.ndarray]:
         """The limbs in a class, and without it. What accompanies it must not count as its own."""
         inside, is_alone, around = [], [], []
         for example in self._judged(label):
@@ -162,31 +187,22 @@ class Lesson:
             around.append(values[accompanied[steps] & ~is_inside])
         own, alone, others = map(np.concatenate, (inside, is_alone, around))
         if alone.mean() > 0.2:
-            return own[alone].mean(axis=0), everybodys
-        return own.mean(axis=0), others.mean(axis=0) if len(others) else everybodys
+            return own[alone].mean(axis=0), self._usual_limbs
+        return own.mean(axis=0), others.mean(axis=0) if len(others) else self._usual_limbs
 
     @cached_property
     def _limb_effects(self) -> list[dict[str, float]]:
         """For each class, how unusual each seen limb is in it, against its most unusual one."""
-        some = [*zip(self.movements, self.accompanied, strict=True)]
-        steps = [
-            _limb_statistics(movement.joints[:SAMPLE])[
-                ~accompanied[:SAMPLE] | accompanied[:SAMPLE].all()
-            ]
-            for movement, accompanied in some[:: len(some) // 100 + 1]
-        ]
-        everybodys = np.mean([values.mean(axis=0) for values in steps], axis=0)
-        in_part = [j[0] in map(PARTS["body"].index, PARTS[self.part]) for j in LIMBS.values()]
         effects = []
         for label in range(len(self.labels)):
             spans = [self.joints_of(example) for example in self._judged(label)]
-            own, usual = self._contrast(label, everybodys)
+            own, usual = self._contrast(label)
             seen = np.concatenate(spans)[:, 0, :, 2] > 0
             usable = [seen[:, joints].any(axis=1).mean() > 0.7 for joints in LIMBS.values()]
-            sizes = np.linalg.norm(own - usual, axis=1) * usable * in_part
+            sizes = np.linalg.norm(own - usual, axis=1) * usable * self._is_in_part
             shares = (sizes / max(sizes.max(), 0.1)).tolist()
             effects.append(
-                {limb: s for limb, s, i in zip(LIMBS, shares, in_part, strict=True) if i}
+                {limb: s for limb, s, i in zip(LIMBS, shares, self._is_in_part, strict=True) if i}
             )
         return effects
 

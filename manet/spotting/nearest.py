@@ -13,16 +13,19 @@ FAR = 1e6
 
 
 class Nearest(SizedByWeights):
-    """The middles of the examples, in a space that tells their classes and phases apart."""
+    """The middles of the examples, in a space that tells their classes and phases apart.
+
+    Bouts that were rejected as a class count as a further one, so there are twice as many.
+    """
 
     projection: Tensor  # (inputs, D)
     exemplars: Tensor  # (M, D), sorted by class
     classes: Tensor  # (M,)
     sources: Tensor  # (M,) the example that each is a copy of
 
-    def __init__(self, count: int) -> None:
+    def __init__(self, classes: int) -> None:
         super().__init__(("projection", "exemplars", "classes", "sources"))
-        self.count = count
+        self.count = 2 * classes
 
     def fit(self, windows: Tensor, classes: Tensor, sources: Tensor, others: Tensor) -> "Nearest":
         """From (N, PHASES, inputs) windows of N examples, and some typical `others`."""
@@ -34,7 +37,7 @@ class Nearest(SizedByWeights):
         return self
 
     def forward(self, windows: Tensor) -> np.ndarray:
-        """(N, inputs) -> (N, classes) distances. A class without examples is FAR."""
+        """(N, inputs) -> (N, 2 × classes) distances. A class without examples is FAR."""
         distances = torch.cdist(windows @ self.projection, self.exemplars)
         columns = [
             own.topk(min(NEIGHBOURS, own.shape[1]), largest=False).values.mean(dim=1)

@@ -193,8 +193,9 @@ def test_one_file_holds_both_stages_and_predicts_what_the_tests_score(demoed, tm
         for stage in ("stage1", "stage2")
     )
     for column in timeline.filter(regex="upper/|lower/"):
-        assert timeline[column].tolist() == pytest.approx(
-            [float(r[column]) for r in steps], abs=1e-4
-        )
+        # A test's scores say which bouts were dropped.
+        kept = [i for i, r in enumerate(steps) if float(r[f"{column[:5]}/background"]) < 1]
+        expected = [float(steps[i][column]) for i in kept]
+        assert timeline[column][kept].tolist() == pytest.approx(expected, abs=1e-4)
     for column in timeline.filter(like="emotion/"):
         assert timeline[column].to_numpy() == pytest.approx(float(whole[column]), abs=1e-5)
