@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from torch import nn
 
 from manet.coding.formats import read_coding
 from manet.coding.matching import by_recording
@@ -26,6 +25,7 @@ from manet.spotting.detector import Detector, Spotter
 from manet.spotting.learning import learn
 from manet.spotting.lesson import NO_LABEL, Example, Lesson
 from manet.spotting.movement import Movement
+from manet.tasks import BACKGROUND, Task
 
 MOST_UNCODED = 4 * 3600  # seconds
 SEED = 0
@@ -79,10 +79,8 @@ def teach(
     codings += [_coded_people(later, Path(path), place, files) for path in corrections]
     people = merged(codings)
     fully_coded = {(person.recording.name, person.name) for person in codings[0] if complete}
-    tasks, step = (
-        tasks_of_coding(people, tasks_of(load_config("body_language/stage1"))),
-        step_for(people),
-    )
+    tasks = tasks_of_coding(people, tasks_of(load_config("body_language/stage1")))
+    step = step_for(people)
     if place.is_dir():
         people += _uncoded_people(files, people, first.pose_options)
     people.sort(key=lambda person: person.recording.name)
@@ -96,21 +94,28 @@ def teach(
     if not lessons:
         raise ManetError(f"No example in {coding} shows its part of the body.")
     detectors, verdicts = zip(*(learn(lesson, SEED) for lesson in lessons), strict=True)
-    taught = {(lesson.part, label) for lesson in lessons for label in lesson.labels}
-    labels = {
-        part: [task.labels[0], *(label for label in task.labels if (part, label) in taught)]
-        for part, task in tasks.items()
-    }
-    if unseen := [x for part, t in tasks.items() for x in t.labels[1:] if (part, x) not in taught]:
-        print(f"Not taught, since no example shows that part of the body: {first_few(unseen)}.")
-    model = Spotter({part: own for part, own in labels.items() if own[1:]}, step, [])
-    model.detectors = nn.ModuleList(detectors)
+    model = _spotter(tasks, step, detectors)
     examples = {(p.recording, p.name): {*map(example_name, p.coding)} for p in people if p.coding}
     spec = {"model": model.config(), "step": step, "taught_from": taught_from(examples)}
     accuracy, suspects = _report(lessons, detectors, verdicts)
     Checkpoint(out, spec, model.state_dict(), {"seed": SEED, "epoch": 1, "taught": True}).write()
     print(f"Wrote {out}.")
     return Taught(out, accuracy, suspects)
+
+
+def _spotter(tasks: Mapping[str, Task], step: float, detectors: Sequence[Detector]) -> Spotter:
+    """With the labels that a detector has learned."""
+    learned = {(d.embedding.part, rules.label) for d in detectors for rules in d.rules}
+    labels: dict[str, list[str]] = {}
+    for part, task in tasks.items():
+        for label in task.labels[1:]:
+            if (part, label) in learned:
+                labels.setdefault(part, [BACKGROUND]).append(label)
+            else:
+                print(f"{part}/{label} is not taught: no example shows that part of the body.")
+    model = Spotter(labels, step, [])
+    model.detectors.extend(detectors)
+    return model
 
 
 def _require_replaceable(out: Path) -> None:

@@ -1,5 +1,6 @@
 """Several codings as one, where a later one corrects a model's bouts."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -20,8 +21,8 @@ def deleted_bouts(path: Path, coding: Coding) -> Iterator[Interval]:
     """
     folders = [path] if path.is_dir() else path.absolute().parents
     results = next((f for f in folders if (f / REPORT).is_file()), None)
-    is_ours = path.name == "bouts.csv" or path.suffix == ".eaf" or path.is_dir()
-    if not (results and is_ours and read_record(results)["recordings"]):
+    coding = [row for row in coding if re.search(r"(\bbouts\.csv|\.eaf), ", row.origin)]
+    if not (results and coding and read_record(results)["recordings"]):
         return
     for page in read_report(results / REPORT)["recordings"]:
         own = [row for row in coding if ends_with(row.recording, page["name"])]

@@ -13,7 +13,7 @@ from dataclasses import asdict
 import numpy as np
 import torch
 
-from manet.errors import ManetError
+from manet.errors import ManetError, first_few
 from manet.models.heads.knn import cluster_centres
 from manet.spotting.bouts import Bout, candidates, smoothed
 from manet.spotting.check import matches, verdicts, with_peaks
@@ -53,7 +53,7 @@ class _Learning:
         self.left_out = {e: fold for e, fold in pairs if e in positives and fold != EVERY_FOLD}
         if not self.left_out:
             raise ManetError(
-                f"To tell what is none of the classes of {lesson.part}, one of them needs at least "
+                f"To tell what is none of {first_few(lesson.labels)}, one of them needs at least "
                 "two examples."
             )
         self.distances, self.varied_distance = self._fit_distances()
