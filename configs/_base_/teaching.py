@@ -1,4 +1,4 @@
-# The default way to learn from a few examples: statistics of the joints, and nearest neighbours.
+# The paper's way to learn from a few examples: statistics of the joints, and nearest neighbours.
 _base_ = "runtime.py"
 
 model = dict(type="PoseRecognizer", backbone=dict(type="MotionStatistics"))

@@ -67,7 +67,7 @@ class Detector(nn.Module):
 
     @torch.no_grad()
     def forward(self, movement: Movement) -> Looked:
-        windows = Windows([self.embedding(movement.joints)], self.embedding.reach)
+        windows = Windows(self.embedding, [movement.joints], [len(movement)])
         rows = windows.starts[0] + np.arange(len(movement))
         logits, distances = [], []
         for chunk in np.array_split(rows, len(rows) // 2048 + 1):

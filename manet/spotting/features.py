@@ -1,6 +1,6 @@
 """From joints to a few numbers for each step, and from those to windows around a step."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import torch
@@ -88,12 +88,16 @@ def margin_of(reach: float) -> int:
 class Windows:
     """Embedded stretches laid end to end, from which a window around any row is cut at once."""
 
-    def __init__(self, stretches: Sequence[Tensor], reach: float) -> None:
+    def __init__(
+        self, embedding: Embedding, joints: Iterable[np.ndarray], steps: Sequence[int]
+    ) -> None:
+        """Each stretch's number of `steps` comes ahead, so that one is embedded at a time."""
+        reach, stretches = embedding.reach, map(embedding, joints)
         margin = margin_of(reach)
-        lengths = np.array([stretch.shape[1] for stretch in stretches]) + 2 * margin
+        lengths = np.array(steps) + 2 * margin
         self.starts = lengths.cumsum() - lengths + margin  # each stretch's first row
         self.reaches = (torch.arange(1, BINS + 1) / BINS) ** 1.5 * reach
-        self.sums, self.spreads = torch.empty(2, int(lengths.sum()), stretches[0].shape[2])
+        self.sums, self.spreads = torch.empty(2, int(lengths.sum()), embedding.width)
         for start, length, stretch in zip(self.starts - margin, lengths, stretches, strict=True):
             rows = (torch.arange(length) - margin).clamp(0, stretch.shape[1] - 1)
             values, self.spreads[start : start + length] = stretch[:, rows]

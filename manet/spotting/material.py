@@ -1,6 +1,7 @@
 """A lesson's recordings and varied copies of its examples, as rows to train on."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -51,8 +52,8 @@ class Material:
         recorded, copied = picked
         embedding.fit([[_piece(j, 2000, rng) for j in recorded], [j for j, _ in copied]], rng)
         varied = (_varied(mirrored(j) if self.is_mirrored else j, rng) for j in plain)
-        stretches = [embedding(j) for side in (plain, varied, (j for j, _ in copies)) for j in side]
-        self.windows = Windows(stretches, embedding.reach)
+        lengths = 2 * [len(joints) for joints in plain] + [len(joints) for joints, _ in copies]
+        self.windows = Windows(embedding, chain(plain, varied, (j for j, _ in copies)), lengths)
         plain_starts, varied_starts, starts = np.split(
             self.windows.starts, [len(plain), 2 * len(plain)]
         )
