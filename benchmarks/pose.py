@@ -29,6 +29,15 @@ BACKBONES = {
 SHOWN = ("top1", "frame_F1", "segment_F1", "false_bouts_per_hour")
 DESCENT = load_config("actions/penn_st_convpose")
 
+# With so few clips an epoch has few steps, so a smaller network takes more of them.
+SMALL_DENSE = {
+    "model.backbone": dict(
+        type="STConvPose", arch="resnet18", size=32, channels=["position", "velocity"]
+    ),
+    "train_dataloader": dict(batch_size=16),
+    "train_cfg": dict(_delete_=True, by_epoch=True, max_epochs=30),
+}
+
 
 class Row(NamedTuple):
     config: str
@@ -115,7 +124,10 @@ def rows(data: Path) -> Iterator[tuple[str, Row]]:
         contents = sorted({row["content"] for row in csv.DictReader(file)})
     for name, options in methods("emotion"):
         slow = {"train_cfg.passes": 8} if name[:2] in ("nt", "st") and "dense" not in name else {}
-        yield f"acted/{name}", acted(options | slow, contents)
+        yield (
+            f"acted/{name}",
+            acted(options | slow | (SMALL_DENSE if "dense" in name else {}), contents),
+        )
 
 
 def waist_up(source: Path, target: Path) -> None:
