@@ -43,6 +43,16 @@ class Interval(NamedTuple):
             start, end = seconds_at(edges)
         return self._replace(start=float(start), end=float(end))
 
+    def at_rate(self, fps: float | None, start: float = 0) -> "Interval":
+        """`in_seconds`, for frames that follow a `start` at the rate that the user gave."""
+
+        def seconds_at(frames: Sequence[int]) -> list[float]:
+            if any(frames) and not (fps and fps > 0):
+                raise ManetError(f"{self.origin} is in frames. Say their rate with --fps.")
+            return [start + frame / (fps or 1) for frame in frames]
+
+        return self.in_seconds(seconds_at)
+
     def require_within(self, length: float, is_exact: bool) -> None:
         """A recording of poses alone may go on a little after its last person has left."""
         slack = 1 if is_exact else max(2, length / 10)

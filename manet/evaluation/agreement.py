@@ -15,7 +15,7 @@ from manet.coding.overlaps import layers_of
 from manet.coding.selection import Selection
 from manet.datasets.sample import Sample
 from manet.datasets.steps import STEP, step_edges, true_labels
-from manet.errors import ManetError, first_few
+from manet.errors import first_few
 from manet.evaluation.predictions import Predictions
 from manet.evaluation.reliability import Pair
 from manet.evaluation.results_record import read_record
@@ -149,12 +149,7 @@ def _with_the_models_part(interval: Interval, tasks: list[Task]) -> Interval:
 def _on_the_clock(
     interval: Interval, facts: Mapping[str, Any], fps: float | None, last_seen: float
 ) -> Interval:
-    def seconds_at(frames: Sequence[int]) -> list[float]:
-        if any(frames) and not (fps and fps > 0):
-            raise ManetError(f"{interval.origin} is in frames. Say their rate with --fps.")
-        return [facts.get("start", 0) + frame / (fps or 1) for frame in frames]
-
-    interval = interval.in_seconds(seconds_at)
+    interval = interval.at_rate(fps, facts.get("start", 0))
     length = facts.get("end", last_seen)
     interval.require_within(length, facts.get("is_exact", False))
     return interval._replace(end=min(interval.end, max(length, interval.start)))

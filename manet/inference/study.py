@@ -63,7 +63,7 @@ class Study:
             names = [files.name + suffix for files in named for suffix in suffixes]
             require_replaceable(self.folder / name for name in (*TABLES, REPORT, RECORD, *names))
             redone = {*(files.name for files in named if whole), *self.renamed.values()}
-            self._require_addable(record, self._earlier_names() - redone)
+            self._require_addable(record, self._earlier_names(self._pages()) - redone)
             with replacing(self.folder / RECORD) as scratch:
                 write_json(scratch, record)
         return named
@@ -78,6 +78,7 @@ class Study:
 
         with self._locked(), ExitStack() as files:
             record, pages = read_record(self.folder), self._pages()
+            untouched = self._earlier_names(pages) - results.keys()
             _require_same_people(record, results, pages)
             former = {old for name, old in self.renamed.items() if name in results} - {*results}
             for name in former:
@@ -87,7 +88,7 @@ class Study:
             kept = {
                 n for n, page in pages.items() if any(is_kept(n, p["name"]) for p in page["people"])
             }
-            self._require_addable(record, kept | (self._earlier_names() - results.keys() - former))
+            self._require_addable(record, kept | (untouched - former))
             names = (*TABLES, REPORT, RECORD, *(f"{name}.eaf" for name in results))
             require_replaceable(self.folder / name for name in names)
             scratch = {name: files.enter_context(replacing(self.folder / name)) for name in names}
@@ -135,9 +136,9 @@ class Study:
     def _pages(self) -> dict[str, dict[str, Any]]:
         return {page["name"]: page for page in read_report(self.folder / REPORT)["recordings"]}
 
-    def _earlier_names(self) -> set[str]:
+    def _earlier_names(self, pages: Mapping[str, Any]) -> set[str]:
         """The recordings that have results here, by the report or else by the summary."""
-        names = set(self._pages())
+        names = set(pages)
         if not names and (summary := self.folder / "summary.csv").exists():
             with summary.open(encoding="utf-8", newline="") as file:
                 names = {row["recording"].removeprefix("'") for row in csv.DictReader(file)}

@@ -56,7 +56,7 @@ class TaughtPredictor:
             table[:, 0] = (1 - np.nansum(table[:, 1:], axis=1)).clip(0)
             table[np.isnan(table[:, 1:]).all(axis=1)] = 0
         timeline = Timeline(person.samples(movement.edges[:-1], movement.edges[1:]), scores, {})
-        return Findings(timeline, sorted(bouts, key=lambda bout: bout.start), doubts)
+        return Findings(timeline, bouts, doubts)
 
     def settings(self, changes: Mapping[str, Any]) -> dict[str, str]:
         found = {"network": f"Spotter for {', '.join(self.tasks)}, in steps of {self.step:g} s"}
