@@ -9,6 +9,7 @@ import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 import torch
@@ -58,6 +59,31 @@ def bold(args: Namespace) -> None:
             "custom_imports = dict(imports=['stop'])\ncustom_hooks = [dict(type='Stop')]\n"
         )
         measure(f"train to its first step, {name}", "train", "stop_config.py", *data, *options)
+
+
+def streams(args: Namespace) -> None:
+    """The frozen config from a cold cache, an ablation of it, and the config of joints alone."""
+    write_bold_tree(args.lists, args.video, root := Path("tenth"), {"train": 922, "val": 115})
+    data = ("--data-root", root, "--cache-dir", "cache")
+    measure("train manet_frozen, a tenth of BoLD, cold", "train", "manet_frozen", *data)
+    write_bold_tree(args.lists, args.video, root := Path("whole"), {"train": None, "val": None})
+    data = ("--data-root", root, "--cache-dir", "cache")
+    _fill_with_noise(load_config("manet_frozen", None, root, "cache"))
+    ablation = ("--work-dir", "ablation", "--cfg-options", "model.bridge_loss=None")
+    measure("train an ablation of it, BoLD, warm", "train", "manet_frozen", *data, *ablation)
+    measure("test that", "test", "ablation/config.py", "ablation/last.pth")
+    measure("train manet_joints, BoLD", "train", "manet_joints", *data)
+
+
+def _fill_with_noise(cfg: Any) -> None:
+    """A warm cache of features, without the wait."""
+    model, rng = MODELS.build(cfg.model), np.random.default_rng(0)
+    for dataset in build_datasets(cfg, ("train", "val"), lambda: model).values():
+        for name, frozen in vars(dataset.input)["inputs"].items():
+            channels = model.backbone.streams[name].out_channels
+            for key, _ in (job for own in dataset.contents for job in frozen.jobs(own[name])):
+                frozen.store[key] = rng.standard_normal(channels, np.float32)
+            frozen.store.save()
 
 
 def pixels(args: Namespace) -> None:
@@ -143,7 +169,9 @@ def _write_joints(folder: Path, seconds: int, shrink: int = 1) -> Path:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (bold, pixels, table2, scores, joints, fitted)}
+    parts = {
+        part.__name__: part for part in (bold, streams, pixels, table2, scores, joints, fitted)
+    }
     parser = ArgumentParser(description=__doc__)
     for name in ("lists", "video"):
         parser.add_argument(name, type=lambda text: Path(text).absolute())

@@ -36,7 +36,7 @@ class Contest:
         )
         self.steps = args.train_rows // args.batch
         rows = {"train": args.train_rows, "val": args.val_rows}
-        write_bold_tree(args.lists, args.recording.video, folder, rows)
+        write_bold_tree(args.lists, args.video, folder, rows)
         cfg = load_config(CONFIG, {"dataset.cache": False}, folder)
         self.rows: dict[str, list[dict[str, Any]]] = {
             split: [

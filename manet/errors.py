@@ -16,6 +16,10 @@ class AbsentError(ManetError):
     """A clip or a person is not there, as opposed to there but broken."""
 
 
+class LackingError(AbsentError):
+    """A sound sample does not have what one input looks at, such as a face that can be seen."""
+
+
 def first_few(items: Sequence[object], most: int = 5, separator: str = ", ") -> str:
     """The first items of a list, and how many more there are."""
     rest = [f"and {len(items) - most} more"] if len(items) > most else []

@@ -25,7 +25,9 @@ HOOKS = _registry("hook", root.HOOKS, "engine", "averaging")
 METRICS = _registry("metric", root.METRICS, "evaluation", "extra_metrics")
 SAMPLERS = _registry("sampler", None, "datasets", "samplers")
 # A config's `dataset.type` names one of these.
-INPUTS = _registry("dataset", None, "datasets.inputs", "flow histograms keypoints motion pixels")
+INPUTS = _registry(
+    "dataset", None, "datasets.inputs", "flow histograms keypoints motion pixels stored streams"
+)
 READERS = _registry(
     "reader",
     None,

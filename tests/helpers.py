@@ -18,6 +18,8 @@ from manet.registry import MODELS
 from manet.tasks import Task
 
 NARROW = dict(embed_dims=16, depths=[2, 2, 2, 2], num_heads=[1, 2, 2, 4])
+TINY = dict(hidden_size=24, num_hidden_layers=1, num_attention_heads=2, patch_size=8, image_size=32)
+TINY_DINO = dict(type="TransformersBackbone", name="dinov2", pretrained=False, options=TINY)
 MOOD = {"mood": Task("mood", "multi_label", ["Happy", "Sad"])}
 UP, OUT = "<script>alert(1)</script>", "=1+1"
 SCRIPT = [(UP, 2, 4), (OUT, 6, 8), (UP, 10, 12), (OUT, 14, 16), (UP, 18, 20), (OUT, 22, 24)]
@@ -177,6 +179,14 @@ def reduced(cfg):
         "train_cfg.passes" if "passes" in cfg.train_cfg else "train_cfg.max_epochs": 1,
     }
     backbone, kind = cfg.model.backbone, cfg.dataset.type
+    for name, stream in backbone.get("streams", {}).items():
+        net, data = f"model.backbone.streams.{name}", f"dataset.streams.{name}"
+        if stream and stream.type == "VideoSwin":
+            options[net] = dict(pretrained=None, arch={"_delete_": True, **NARROW})
+        if stream and stream.type == "TransformersBackbone":
+            options[net] = TINY_DINO
+        if stream and stream.type in ("VideoSwin", "TransformersBackbone"):
+            options[data] = dict(frames=dict(length=2), tube=dict(size=32), crop=dict(size=32))
     if "pretrained" in backbone:
         options["model.backbone.pretrained"] = None
     if backbone.get("arch") in ("tiny", "base"):

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from helpers import reduced, standing, write_recordings, write_video
 
-from manet.apis import cache, check, demo, train
+from manet.apis import cache, check, demo, features, train
 from manet.apis import test as testing
 from manet.cli import main
 from manet.cli.arguments import build_parser
@@ -32,6 +32,7 @@ RUN = {
     "data": "work_dirs/manet_bold_bome/check/val_inputs.png",
     "training": "work_dirs/plain/metrics.json",
     "experiments": "work_dirs/ensemble/output.csv",
+    "streams": "model.onnx",
     "recordings": "work_dirs/config/last.pth",
     "body_language": "work_dirs/stage2/metrics.json",
 }
@@ -83,7 +84,7 @@ def small_config(config, options=None, *where):
 def desk(films, tmp_path, monkeypatch):
     """What the pages take a reader to have."""
     monkeypatch.chdir(tmp_path)
-    for module in (cache, check, testing, train):
+    for module in (cache, check, features, testing, train):
         monkeypatch.setattr(module, "load_config", small_config)
     monkeypatch.setattr(pose_maker, "Estimator", Waving)
     monkeypatch.setattr(demo, "generate", partial(generate, clips=20))

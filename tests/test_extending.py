@@ -1,4 +1,4 @@
-"""The examples in docs/extending.md, as they are written there."""
+"""The examples in docs/extending.md and docs/streams.md, as they are written there."""
 
 import re
 import shutil
@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import NARROW, write_video
+from helpers import NARROW, reduced, write_video
 
 import manet
+from manet.engine.config import load_config
 
 ROOT = Path(__file__).parents[1]
 SMALL = {
@@ -27,7 +28,7 @@ SMALL_SWIN = {**SMALL, "model.backbone.arch": {"_delete_": True, **NARROW}}
 def page(tmp_path):
     """Each block of the page, saved under the name in its first line."""
     (tmp_path / "annotations").mkdir()
-    text = (ROOT / "docs/extending.md").read_text()
+    text = "".join((ROOT / f"docs/{name}.md").read_text() for name in ("extending", "streams"))
     for name, content in re.findall(r"```\w*\n# (\S+)\n(.*?)```", text, re.DOTALL):
         (tmp_path / name).write_text(content)
     return tmp_path
@@ -71,3 +72,12 @@ def test_own_labels_of_every_kind(page):
     assert metrics["rating/mR2"] == pytest.approx(
         100 * (1 - ((energy[:2] - (2, 6.5)) ** 2).mean() / 2.25**2), abs=1e-3
     )
+
+
+def test_the_configs_that_go_past_manet(page, films):
+    clips = [path.relative_to(films / "videos").as_posix() for path in films.glob("videos/*/*/*")]
+    np.savez(page / "text.npz", video=clips, features=np.eye(len(clips), 384))
+    for name, changes in (("better", {}), ("with_text", {"dataset.streams.text.file": str(page / "text.npz")})):
+        options = reduced(load_config(page / f"{name}.py")) | changes | {"dataset.draws": 0}
+        last = manet.train(page / f"{name}.py", data_root=films, work_dir=page / name, cfg_options=options)
+        assert ("text" in manet.load_model(last).heads["lma"].layers) == (name == "with_text")

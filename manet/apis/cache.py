@@ -3,15 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from manet.engine.assemble import build_parts
 from manet.engine.config import PathLike, load_config
-from manet.engine.prepare import (
-    build_datasets,
-    describe,
-    fill_caches,
-    require_usable,
-    training_splits,
-)
-from manet.registry import MODELS, build
+from manet.engine.launch import choose_device
+from manet.engine.prepare import training_splits
 
 
 def cache(
@@ -19,13 +14,14 @@ def cache(
     *,
     data_root: PathLike | None = None,
     cache_dir: PathLike | None = None,
+    device: str | None = None,
     splits: Sequence[str] = (),
     cfg_options: Mapping[str, Any] | None = None,
 ) -> None:
-    """Cut the tubes and download the pretrained weights. The arguments are those of `train`."""
+    """Download the pretrained weights, cut the tubes, and compute frozen streams' features.
+
+    The arguments are those of `train`.
+    """
     cfg = load_config(config, cfg_options, data_root, cache_dir)
-    datasets = build_datasets(cfg, splits or training_splits(cfg))
-    require_usable(cfg, datasets)
-    print(*describe(datasets), sep="\n")
-    print(*fill_caches(datasets), sep="\n")
-    build(MODELS, cfg.model)
+    parts = build_parts(cfg, splits or training_splits(cfg), None, choose_device(device))
+    print(*parts.notes, sep="\n")

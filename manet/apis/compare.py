@@ -1,68 +1,105 @@
-"""`compare`: is the difference between two runs real?"""
+"""`compare`: a table of runs, and whether their differences are real."""
 
-import re
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
-from statistics import fmean, stdev
 
 from manet.errors import ManetError
 from manet.evaluation.bootstrap import ConfidenceInterval, Estimate, difference
 from manet.evaluation.join import join
 from manet.evaluation.metrics import TaskResult
 from manet.evaluation.predictions import Predictions
-from manet.evaluation.run_folders import find_scores, has_changed, origin_of
+from manet.evaluation.run_folders import SCORES, find_scores, has_changed, origin_of, run_names
+from manet.evaluation.run_table import (
+    Seeds,
+    as_markdown,
+    markdown,
+    mean_text,
+    require_table_path,
+    run_cells,
+    write_run_table,
+)
 from manet.evaluation.summary import estimates, gaps, span
 
 Run = str | Path | Sequence[str | Path]
-Seeds = list[dict[str, Estimate]]
 
 
 def compare(
-    run_a: Run, run_b: Run, *, labels: str | Path | None = None
+    run_a: Run,
+    run_b: Run | None = None,
+    *more: Run,
+    labels: str | Path | None = None,
+    out: str | Path | None = None,
 ) -> dict[str, ConfidenceInterval]:
-    """Print Markdown tables of how much higher run B scores than run A.
+    """Print Markdown tables of the runs, and of how much higher each scores than the first.
 
     Args:
-        run_a, run_b: A tested run's folder, a file of scores, a folder with a run for each seed, a
-            pattern, or a list of those.
+        run_a, run_b, more: Each a tested run's folder, a file of scores, a folder with a run for
+            each seed, a pattern, or a list of those.
         labels: A BoLD, BoME or own table, in place of the runs' labels.csv.
+        out: A .md, .csv or .tex for the table with a row for each run.
 
     Returns:
-        Each difference with its `low` and `high`, by 'emotion/mAP', 'emotion/Fear/AP' and so on.
+        Each difference with its `low` and `high`. Of two runs, by 'emotion/mAP',
+        'emotion/Fear/AP' and so on. Of more, each key starts with the run's name and ': '.
     """
-    named = [[run] if isinstance(run, str | Path) else list(run) for run in (run_a, run_b)]
-    a, b = (find_scores(*side) for side in named)
-    joined = join([*a, *b], labels)
-    _refuse_copies(a, joined[: len(a)])
-    _refuse_copies(b, joined[len(a) :])
-    results = [predictions.results for predictions in joined]
-    if not estimates(results[0]):
-        raise ManetError(f"The rows of {a[0]} have no labels to compare the runs on.")
+    if out is not None:
+        require_table_path(Path(out))
+    given = [run for run in (run_a, run_b, *more) if run is not None]
+    sides = [find_scores(*([run] if isinstance(run, str | Path) else run)) for run in given]
+    joined = iter(join([path for side in sides for path in side], labels))
+    results: dict[str, list[list[TaskResult]]] = {}
+    for name, side in zip(_names(sides), sides, strict=True):
+        _refuse_copies(side, seeds := list(islice(joined, len(side))))
+        results[name] = [seed.results for seed in seeds]
+    first, *others = results
+    if not estimates(scored := results[first][0]):
+        raise ManetError(f"The rows of {sides[0][0]} have no labels to compare the runs on.")
 
-    lines = [
-        f"- {letter}: {_text(_describe(path))}"
-        for letter, side in zip("AB", (a, b), strict=True)
+    is_pair = len(sides) == 2
+    notes = [
+        f"{title}: {_describe(path)}"
+        for title, side in zip("AB" if is_pair else results, sides, strict=True)
         for path in side
     ]
-    lines += [
-        f"- {_text(r.task.name)}: {r.rows:,} rows in {len(r.groups):,} groups" for r in results[0]
-    ]
-    lines += [f"- {_text(note)}" for note in gaps(results[0])]
+    notes += [f"{r.task.name}: {r.rows:,} rows in {len(r.groups):,} groups" for r in scored]
+    lines = [f"- {as_markdown(note)}" for note in (*notes, *gaps(scored))]
+    metrics = {name: [*map(estimates, seeds)] for name, seeds in results.items()}
     differences: dict[str, ConfidenceInterval] = {}
-    for title, pick in (("Metric", estimates), ("Class", _class_estimates)):
-        seeds = [pick(result) for result in results]
-        found, table = _table(title, seeds[: len(a)], seeds[len(a) :])
-        differences |= found
-        lines += ["", *table]
+    for name in others:
+        for title, pick in (("Metric", estimates), ("Class", _class_estimates)):
+            found, table = _pair(title, [*map(pick, results[first])], [*map(pick, results[name])])
+            differences |= found if is_pair else {f"{name}: {k}": v for k, v in found.items()}
+            lines += ["", *table] if is_pair else []
+    lines += [] if is_pair else ["", *markdown(run_cells(metrics))]
     covers = (
         "the choice of groups and of seeds; ± is the standard deviation over seeds"
-        if len(results) > 2
+        if max(map(len, sides)) > 1
         else "the choice of groups, but not of seeds, which takes several runs on a side"
     )
     lines += ["", f"The intervals cover {covers}."]
-    lines += ["About one class in 20 will seem to differ by chance alone."]
+    lines += [
+        f"About one {'class' if is_pair else 'figure'} in 20 will seem to differ by chance alone."
+    ]
     print(*lines, sep="\n")
+    if out is not None:
+        write_run_table(Path(out), metrics)
+        print(f"Wrote {out}.")
     return differences
+
+
+def _names(sides: Sequence[Sequence[Path]]) -> list[str]:
+    """What each run's seeds have in common, and tells it from the other runs."""
+    places = []
+    for side in sides:
+        seeds = [
+            str((p.parent if p.name == SCORES else p.with_suffix("")).absolute()) for p in side
+        ]
+        common = os.path.commonprefix(seeds)  # noqa: RUF071
+        places.append(Path(common.rstrip("_-") if len(side) > 1 else common, SCORES))
+    names = run_names(places)
+    return [name if names.count(name) == 1 else f"{name} ({i})" for i, name in enumerate(names, 1)]
 
 
 def _refuse_copies(paths: list[Path], seeds: list[Predictions]) -> None:
@@ -98,27 +135,11 @@ def _class_estimates(results: list[TaskResult]) -> dict[str, Estimate]:
     }
 
 
-def _table(title: str, a: Seeds, b: Seeds) -> tuple[dict[str, ConfidenceInterval], list[str]]:
+def _pair(title: str, a: Seeds, b: Seeds) -> tuple[dict[str, ConfidenceInterval], list[str]]:
     differences, rows = {}, [[title, "A", "B", "B - A", "95% interval", "Higher"]]
     for name in a[0]:
         sides = [[seed[name] for seed in side] for side in (a, b)]
         found = differences[name] = difference(*sides)
         higher = "B" if (found.low or 0) > 0 else "A" if (found.high or 0) < 0 else "unclear"
-        means = [_mean([estimate.value for estimate in side]) for side in sides]
-        rows.append([_text(name), *means, f"{found.value:+.2f}", span(found, "+"), higher])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    rows.insert(1, ["-" * max(width, 3) for width in widths])
-    return differences, [_line(map(str.ljust, row, widths)) for row in rows]
-
-
-def _mean(values: list[float]) -> str:
-    return f"{fmean(values):.2f}" + (f" ± {stdev(values):.2f}" if len(values) > 1 else "")
-
-
-def _line(cells: Iterable[str]) -> str:
-    return f"| {' | '.join(cells)} |"
-
-
-def _text(name: str) -> str:
-    """Users' names, kept from becoming Markdown or HTML. An underscore inside a word is safe."""
-    return re.sub(r"[\\`*\[\]<>|&$~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(name.split()))
+        rows.append([name, *map(mean_text, sides), f"{found.value:+.2f}", span(found, "+"), higher])
+    return differences, markdown(rows)

@@ -42,6 +42,7 @@ def predict(
     peak: float | None = None,
     threshold: float = 0.5,
     first_stage: str | Path | None = None,
+    features: str | Path | Sequence[str | Path] = (),
     fps: float | None = None,
     layout: str | None = None,
     size: str | None = None,
@@ -65,6 +66,7 @@ def predict(
         smooth, shortest, peak: In place of the model's rules for bouts.
         threshold: The score above which a multi-label class makes a bout.
         first_stage: For a second stage that does not hold its own.
+        features: The file of a stream of stored features. With several, each is 'NAME=FILE'.
         fps, layout, size, orientation, estimator, device, cache_dir: As for `poses`.
     """
     if not (inputs or poses):
@@ -74,6 +76,7 @@ def predict(
     given = {"smooth": smooth, "shortest": shortest, "peak": peak}
     rules = {name: value for name, value in given.items() if value is not None}
     pipeline = Pipeline(Path(model), first_stage, choose_device(device), window, rules, threshold)
+    pipeline.read_features([features] if isinstance(features, str | Path) else features)
     maker = PoseMaker(out / "poses", options, estimator, device or "cpu", cache_dir)
     settings = {"model": str(model), "manet": version("manet"), **pipeline.settings()}
     study = Study(out, settings, pipeline.record())
@@ -103,7 +106,12 @@ def _analyse(
     pipeline: Pipeline, recording: Recording, person: str | int | None, out: Path, overlay: bool
 ) -> _Analysed:
     people = [*recording.people] if person is None else [recording.find(str(person))]
-    files = pipeline.first.checkpoint.path, recording.video, recording.joints
+    files = (
+        pipeline.first.checkpoint.path,
+        recording.video,
+        recording.joints,
+        *pipeline.feature_files,
+    )
     journal = Journal(out, *files, recording.names, people, pipeline.window, recording.rate)
     timelines, bouts = _joined(findings := pipeline.findings(recording, people, journal))
     if not people:

@@ -25,6 +25,7 @@ AGREEMENT_TABLES = ("agreement.csv", "confusion.csv")
 def score(
     *scores: str | Path,
     labels: str | Path | None = None,
+    weights: Sequence[float] = (),
     out: str | Path | None = None,
     fps: float | None = None,
     tiers: Sequence[str] = (),
@@ -41,6 +42,8 @@ def score(
             one folder that `predict` wrote, or one coder's coding.
         labels: A BoLD, BoME or own table, in place of the run's labels.csv. For the results of
             `predict` or a coding, a coder's complete coding.
+        weights: Each run's share in the ensemble, which its seeds divide. By default every file
+            of scores has the same.
         out: A new folder, for the files that a test would write.
         fps: The frame rate of a coding in frames.
         tiers, recording, coder: As for `teach`.
@@ -51,6 +54,8 @@ def score(
     names = (SCORES, LABELS, "output.csv", *AGREEMENT_TABLES)
     if out is not None and any(Path(out, name).exists() for name in names):
         raise ManetError(f"{out} holds results already. Choose another --out, or remove them.")
+    if weights and not (len(weights) == len(scores) and min(weights) >= 0 < sum(weights) < np.inf):
+        raise ManetError("--weights takes a number for each run: none negative, and not all 0.")
     selection, found = Selection(tiers, recording, coder), None
     pairs: list[Pair] = []
     if len(scores) == 1 and (timeline := timeline_of(Path(scores[0]))):
@@ -63,7 +68,8 @@ def score(
         pairs = coded_pairs(given, Path(labels or path), replace(selection, coder=against), fps)
     else:
         members = join(paths := find_scores(*scores), labels)
-        mean = {n: np.mean([m.scores[n] for m in members], axis=0) for n in members[0].tasks}
+        shares = _shares(scores, weights)
+        mean = {n: np.average([m.scores[n] for m in members], 0, shares) for n in members[0].tasks}
         found = replace(members[0], scores=mean)
     if len(paths) > 1:
         print(f"An ensemble of {len(paths)}: {', '.join(map(str, paths))}")
@@ -79,8 +85,14 @@ def score(
         if out is not None:
             _write_agreement(Path(out), reliability)
     if found and out is not None:
-        print(found.write(Path(out), metrics, {"ensemble": list(map(str, paths))}))
+        origin = {"ensemble": list(map(str, paths))} | ({"weights": weights} if weights else {})
+        print(found.write(Path(out), metrics, origin))
     return metrics
+
+
+def _shares(runs: Sequence[str | Path], weights: Sequence[float]) -> np.ndarray | None:
+    seeds = [len(find_scores(run)) for run in runs]
+    return np.repeat(np.divide(weights, seeds), seeds) if weights else None
 
 
 def _write_agreement(folder: Path, reliability: Reliability) -> None:

@@ -8,13 +8,13 @@ import numpy as np
 
 from manet.datasets.dataset import read_split
 from manet.datasets.inputs.footage import Footage, locate
+from manet.datasets.inputs.framing import BodyFraming
 from manet.datasets.transforms.frames import SpreadFrames
 from manet.engine.config import PathLike, load_config, tasks_of
 from manet.errors import ManetError
 from manet.evaluation.join import join
 from manet.evaluation.predictions import Predictions
 from manet.evaluation.run_folders import find_scores, run_names
-from manet.video.tube import TubeSettings
 from manet.visualization.contact_sheet import title_of, true_lines
 from manet.visualization.plots import (
     RIGHT,
@@ -59,7 +59,7 @@ def strips(
     chosen = [scored[i] for i in np.random.default_rng(seed).permutation(len(scored))[:rows]]
 
     drawn = []
-    located = locate(chosen, TubeSettings(keep_aspect=True), None)
+    located = locate(chosen, BodyFraming(keep_aspect=True), None)
     for sample, footage in zip(chosen, located, strict=True):
         if isinstance(footage, ManetError):
             raise ManetError(f"{sample.origin}: {footage}")

@@ -52,7 +52,7 @@ def test(
     origin["checkpoint_relative"] = relative_place(stored.path, folder)
     cfg.merge_from_dict({"work_dir": str(folder), "randomness.seed": stored.progress["seed"]})
     with launched(cfg, launcher, device) as place:
-        parts = build_parts(cfg, [split], stored)
+        parts = build_parts(cfg, [split], stored, place.device)
         task_metrics = TaskMetrics(parts.datasets[split], parts.model, cfg)
         runner = build_runner(
             cfg,

@@ -62,7 +62,7 @@ def train(
         cfg.merge_from_dict({"randomness.seed": from_rank_0(_seed(cfg, seed, start))})
         if cfg.get("load_from") and not resume:
             start = Checkpoint.read(cfg.load_from)
-        parts = build_parts(cfg, training_splits(cfg), start)
+        parts = build_parts(cfg, training_splits(cfg), start, place.device)
         del start
 
         data = parts.datasets["train"]
@@ -71,7 +71,7 @@ def train(
         saving = dict(cfg.get("default_hooks", {}).get("checkpoint") or {})
         saving.pop("type", None)
         first_stage = _tested_in(data.input.first_stage_results) or first_stage
-        save = SaveHook(spec_of(cfg, data), first_stage, **saving)
+        save = SaveHook(spec_of(cfg, data, parts.model), first_stage, **saving)
         if val := parts.datasets.get("val"):
             loops["val_dataloader"] = build_loader(cfg, val, place.device)
             metrics = TaskMetrics(val, parts.model, cfg)

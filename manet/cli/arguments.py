@@ -22,8 +22,6 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "which": dict(nargs="?", choices=("manet", "body-language"), default="manet"),
     "checkpoint": dict(help="the last.pth or best.pth that training left"),
     "runs": dict(nargs="+", metavar="RUN", help=RUN_IS),
-    "run_a": dict(metavar="RUN_A", help=RUN_IS),
-    "run_b": dict(metavar="RUN_B", help="the same, for the side that may be better"),
     "model": dict(help="a checkpoint or a taught model"),
     "inputs": dict(nargs="+", metavar="INPUT", help="a video, pose output, or a folder of them"),
     "codings": dict(
@@ -70,6 +68,8 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "--peak": dict(type=float, metavar="P", help="the score that a gesture's bout must reach"),
     "--threshold": dict(type=float, metavar="P", help="for multi-label bouts (default: 0.5)"),
     "--first-stage": dict(metavar="MODEL", help="for a second stage that does not hold its own"),
+    "--features": dict(nargs="+", metavar="[NAME=]FILE", help="for a stream of stored features"),
+    "--weights": dict(type=float, nargs="+", metavar="W", help="each RUN's share in an ensemble"),
     "--labels": dict(
         metavar="CSV", help="a BoLD, BoME or own table, or a coding (default: the run's own)"
     ),
@@ -81,7 +81,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     ),
     "--data-root": dict(metavar="DIR", help="the folder with annotations/, videos/ and joints/"),
     "--work-dir": dict(metavar="DIR", help="where results and logs go"),
-    "--cache-dir": dict(metavar="DIR", help="where person tubes and pose models are kept"),
+    "--cache-dir": dict(metavar="DIR", help="where tubes, features and pose models are kept"),
     "--device": dict(help="cpu, cuda or cuda:N (default: cuda if there is one)"),
     "--seed": dict(type=int, metavar="N", help="default: the config's, else a random one"),
     "--resume": dict(action="store_true", help="continue from the work dir's last.pth, if any"),
@@ -106,12 +106,14 @@ COMMANDS = {
     ),
     "test": ("score a checkpoint", ("config", "checkpoint", *DATA, *RUN, "--launcher")),
     "check": ("say what the data holds and what is wrong with it", ("config", *DATA, "--work-dir")),
-    "cache": ("cut person tubes and download weights ahead of a run", ("config", *DATA)),
+    "cache": ("prepare weights, tubes and features ahead of a run", ("config", *DATA, "--device")),
+    "features": ("write each frozen stream's features", ("config", *DATA, "--device")),
+    "export": ("write a checkpoint's model as ONNX", ("checkpoint",)),
     "score": (
         "metrics of a run or an ensemble; agreement of results, or a coding, with a coder",
-        ("runs", "--labels", "--out", "--fps", *CODING, *AGREEMENT),
+        ("runs", "--labels", "--weights", "--out", "--fps", *CODING, *AGREEMENT),
     ),
-    "compare": ("is the difference between two runs real?", ("run_a", "run_b", "--labels")),
+    "compare": ("a table of runs, and their differences from the first", ("runs", "--labels")),
     "curves": ("draw precision against recall", ("runs", "--labels", "--classes", "--out")),
     "strips": (
         "draw frames with their true and predicted labels",
@@ -124,10 +126,25 @@ COMMANDS = {
     ),
     "predict": (
         "who did what when, with a report",
-        ("model", "inputs", "--poses", "--person", "--video", "--first-stage", *BOUTS, *POSES),
+        (
+            "model",
+            "inputs",
+            "--poses",
+            "--person",
+            "--video",
+            "--first-stage",
+            "--features",
+            *BOUTS,
+            *POSES,
+        ),
     ),
     "clips": ("cut footage into clips, with a sheet to code", ("inputs", "--poses", *POSES)),
 }
+
+
+OUT = dict(teach="MODEL", export="FILE.onnx") | dict.fromkeys(
+    ("poses", "predict", "clips", "features"), "DIR"
+)
 
 
 def build_parser() -> ArgumentParser:
@@ -143,10 +160,11 @@ def build_parser() -> ArgumentParser:
             command.add_argument(option, **OPTIONS[option])
     for name in ("test", "strips"):
         commands.choices[name].add_argument("--split", choices=("val", "test"), help="default: val")
-    for name, what in dict(poses="DIR", teach="MODEL", predict="DIR", clips="DIR").items():
+    for name, what in OUT.items():
         commands.choices[name].add_argument("--out", metavar=what, required=True)
+    commands.choices["compare"].add_argument("--out", metavar="FILE", help=".md, .csv or .tex")
     commands.choices["strips"].add_argument("--seed", type=int, help="picks the samples")
-    for name in ("check", "cache"):
+    for name in ("check", "cache", "features"):
         commands.choices[name].add_argument(
             "--split",
             dest="splits",

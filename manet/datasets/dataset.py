@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from manet.datasets.inputs.base import Config, Input
-from manet.datasets.sample import SPLITS, Reading, Sample, label_matrix, union
+from manet.datasets.sample import SPLITS, Reading, Sample, union
 from manet.errors import AbsentError, ManetError
 from manet.registry import INPUTS, READERS, build
 from manet.tasks import Task
@@ -52,6 +52,8 @@ class Dataset:
                 faults.append(f"{self.listed[i].origin}: {found}")
         self.samples = [self.listed[i] for i in self.usable]
         self.faults = list(dict.fromkeys(faults))  # A recording's steps share their faults.
+        self.notes += model_input.describe(self.contents)
+        self.is_weighted = split == "train" and any(sample.weights for sample in self.samples)
         if split == "train":
             self.notes += model_input.prepare_training(self.samples, self.contents, tasks)
 
@@ -80,10 +82,19 @@ class Dataset:
         draw = key if isinstance(key, Draw) else Draw(key)
         # Seeded per sample, so that neither the number of workers nor resuming changes a run.
         rng = np.random.default_rng(draw) if self.split == "train" else None
-        sample = [self.samples[draw.sample]]
-        labels = {name: label_matrix(sample, task)[0] for name, task in self.tasks.items()}
-        item = self.input.item(self.contents[draw.sample], rng)
-        return item | {"labels": labels, "index": draw.sample}
+        sample = self.samples[draw.sample]
+        item = self.input.item(self.contents[draw.sample], rng) | {"index": draw.sample}
+        known = {**sample.labels, **sample.targets} if rng else sample.labels
+        item["labels"] = self._for_each_task(known, np.nan)
+        if self.is_weighted:
+            item["label_weights"] = self._for_each_task(sample.weights, 1)
+        return item
+
+    def _for_each_task(self, vectors: Mapping[str, np.ndarray], fill: float) -> dict[str, Any]:
+        return {
+            name: vectors[name] if name in vectors else np.full(len(task.labels), fill, np.float32)
+            for name, task in self.tasks.items()
+        }
 
 
 def build_readers(config: Config) -> Iterator[tuple[str, Any]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from unicodedata import normalize
 
 import numpy as np
@@ -44,6 +44,9 @@ class Sample:
     example: str = ""  # the coded interval that it was drawn from
     joints_name: str = ""  # where nothing but its joints file tells it from another row
     coding: Coding | None = None  # what a first stage found, for a second to read
+    # By task, for training alone: (classes,) targets in place of the labels, and their weights.
+    targets: Mapping[str, np.ndarray] = field(default_factory=dict)
+    weights: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -113,6 +116,9 @@ def _merge(first: Sample, second: Sample) -> Sample:
     for task in first.labels.keys() & second.labels.keys():
         if not np.array_equal(first.labels[task], second.labels[task], equal_nan=True):
             raise ManetError(f"{first.origin} and {second.origin} disagree on the {task} labels.")
-    labels = {**first.labels, **second.labels}
+    by_task: dict[str, Any] = {
+        key: {**getattr(first, key), **getattr(second, key)}
+        for key in ("labels", "targets", "weights")
+    }
     optional, sources = first.optional and second.optional, first.sources + second.sources
-    return replace(first, labels=labels, optional=optional, sources=sources)
+    return replace(first, **by_task, optional=optional, sources=sources)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -16,7 +17,7 @@ from torch.utils.data import DataLoader
 from manet.datasets.batches import collate
 from manet.datasets.dataset import Dataset
 from manet.engine.averaging import is_averaging
-from manet.engine.checkpoint import Checkpoint, storable
+from manet.engine.checkpoint import Checkpoint
 from manet.engine.compatibility import in_stored_order, require_same_model
 from manet.engine.keys import counts_iterations
 from manet.engine.launch import Place, in_turns
@@ -31,6 +32,7 @@ from manet.engine.runner import ManetRunner
 from manet.engine.stopping import outlast_sigterm
 from manet.errors import ManetError, construct
 from manet.models.precision import uses_bf16
+from manet.models.weights import load_strictly
 from manet.registry import HOOKS, MODELS, SAMPLERS, build, lookup
 
 PASSED_ON = ("env_cfg", "log_level", "visualizer")
@@ -46,17 +48,28 @@ class Parts:
     notes: list[str]
 
 
-def build_parts(cfg: Config, splits: Sequence[str], checkpoint: Checkpoint | None) -> Parts:
+def build_parts(
+    cfg: Config, splits: Sequence[str], checkpoint: Checkpoint | None, device: torch.device
+) -> Parts:
     if checkpoint:
         require_same_model(checkpoint, cfg.model)
         cfg.model = in_stored_order(checkpoint, cfg.model)
 
+    # Built when it is first needed, so that a mistake in the data does not wait for a download.
+    @cache
+    def model() -> Any:
+        set_random_seed((cfg.get("randomness") or {}).get("seed") or 0)
+        if not checkpoint:
+            return build(MODELS, cfg.model).to(device)
+        built = build(MODELS, checkpoint.offline(cfg.model))
+        load_strictly(built, checkpoint.state_dict, checkpoint.path)
+        return built.to(device)
+
     def work() -> Parts:
-        datasets = build_datasets(cfg, splits)
+        datasets = build_datasets(cfg, splits, model)
         require_usable(cfg, datasets)
-        set_random_seed(cfg.randomness.seed)
-        model = build(MODELS, storable(cfg.model) if checkpoint else cfg.model)
-        return Parts(datasets, model, checkpoint, describe(datasets) + fill_caches(datasets))
+        notes = describe(datasets) + fill_caches(datasets, model())
+        return Parts(datasets, model(), checkpoint, notes)
 
     return in_turns(work)
 

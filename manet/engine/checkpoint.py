@@ -19,6 +19,7 @@ from manet.datasets.provenance import examples_in, taught_from
 from manet.engine.averaging import is_averaging
 from manet.errors import ManetError
 from manet.io.files import atomic
+from manet.models.backbones.foundation import architectures_of, with_architectures
 from manet.models.backbones.mmaction import is_mmaction_name
 from manet.models.weights import load_strictly, read_torch_file
 from manet.registry import MODELS, build
@@ -82,8 +83,12 @@ class Checkpoint:
     def build(self) -> Any:
         config = without(storable(self.spec["model"]), {"blending"})
         self.require_registered(config, MODELS)
-        load_strictly(model := build(MODELS, config), self.state_dict, self.path)
+        load_strictly(model := build(MODELS, self.offline(config)), self.state_dict, self.path)
         return model.eval()
+
+    def offline(self, model: Mapping[str, Any]) -> dict[str, Any]:
+        """A config of this checkpoint's model that builds it without fetching anything."""
+        return with_architectures(storable(model), self.spec.get("architectures", {}))
 
     def require_registered(self, config: Mapping[str, Any], *registries: Registry) -> None:
         """A registry would also resolve a dotted name such as `os.system`."""
@@ -114,8 +119,11 @@ def storable(model: Mapping[str, Any]) -> dict[str, Any]:
 
 def inputs_of(dataset: Mapping[str, Any]) -> dict[str, Any]:
     """What a model sees of its data, as opposed to where that data is and how it is augmented."""
-    where = ("root", "sources", "cache", "cache_dir", "sequences", "transforms")
-    return {key: value for key, value in dataset.items() if key not in where}
+    where = ("root", "sources", "cache", "cache_dir", "sequences", "transforms", "file")
+    inputs = {key: value for key, value in dataset.items() if key not in where}
+    if streams := inputs.get("streams"):
+        inputs["streams"] = {name: inputs_of(own) for name, own in streams.items() if own}
+    return inputs
 
 
 def recipe_of(cfg: Any) -> dict[str, Any]:
@@ -127,13 +135,17 @@ def recipe_of(cfg: Any) -> dict[str, Any]:
         "optim_wrapper": cfg.get("optim_wrapper"),
         "custom_hooks": [hook for hook in cfg.get("custom_hooks") or () if is_averaging(hook)],
     }
+    for name, stream in (cfg.dataset.get("streams") or {}).items():
+        if stream:
+            recipe |= {f"dataset.streams.{name}.{k}": stream.get(k) for k in ("transforms", "file")}
     return json.loads(json.dumps(recipe, default=str))
 
 
-def spec_of(cfg: Any, dataset: Dataset) -> dict[str, Any]:
+def spec_of(cfg: Any, dataset: Dataset, model: nn.Module) -> dict[str, Any]:
     """All that a checkpoint says of its model, given the config and the training split."""
     return {
         "model": storable(cfg.model),
+        "architectures": architectures_of(model),
         "preprocessing": inputs_of(cfg.dataset),
         "recipe": recipe_of(cfg),
         "bouts": cfg.get("bouts"),

@@ -14,7 +14,8 @@ FREE_TO_DIFFER = {
 FREE_TO_RESUME = {"accumulative_counts", "columns", "notice", "precision", "with_cp"}
 # Keys that only training reads, or only testing.
 ONE_PHASE_ONLY = {
-    "area", "aspect", "augment", "flip", "test_length", "test_mirror", "test_size", "test_views",
+    "area", "aspect", "augment", "draws", "flip", "optional", "test_length", "test_mirror",
+    "test_size", "test_views",
 }  # fmt: skip
 
 
@@ -57,6 +58,10 @@ def in_stored_order(checkpoint: Checkpoint, model: Mapping[str, Any]) -> dict[st
         if section := model[key]:
             names = [name for name in stored[key] if name in section]
             ordered[key] = {name: section[name] for name in (*names, *section)}
+    if streams := ordered.get("backbone", {}).get("streams"):  # So must their channels.
+        names = [name for name in stored["backbone"].get("streams", ()) if name in streams]
+        in_order = {name: streams[name] for name in (*names, *streams)}
+        ordered["backbone"] = {**ordered["backbone"], "streams": in_order}
     return ordered
 
 

@@ -13,6 +13,7 @@ from mmengine.utils import import_modules_from_strings
 
 import manet
 from manet.engine.keys import OPTIONAL, REQUIRED, check_top_level, refuse_unread_keys, require_known
+from manet.engine.stream_config import pair_streams
 from manet.errors import ManetError, allowed, did_you_mean
 from manet.io.files import write_text
 from manet.tasks import Task, active_tasks
@@ -57,6 +58,7 @@ def load_config(
             cfg[key] = {}
     _import_custom_modules(cfg)
     refuse_unread_keys(cfg)
+    pair_streams(cfg)
     cfg.setdefault("work_dir", str(Path("work_dirs", path.stem)))
     return cfg
 

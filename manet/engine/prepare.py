@@ -1,7 +1,8 @@
 """Everything that happens to the data before the first step: checking, reporting, caching."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from mmengine.config import Config
 
@@ -9,18 +10,28 @@ from manet.datasets.dataset import Dataset, build_readers, read_split
 from manet.datasets.provenance import check_apart
 from manet.datasets.sample import Sample
 from manet.engine.config import tasks_of
+from manet.engine.frozen_features import compute_features, freeze
+from manet.engine.stream_config import frozen_streams
 from manet.errors import ManetError, first_few
 from manet.io.files import write_csv
 from manet.io.guard import replacing
+from manet.registry import INPUTS, build
 
 
 def training_splits(cfg: Config) -> tuple[str, ...]:
     return ("train", "val") if cfg.get("val_dataloader") else ("train",)
 
 
-def build_datasets(cfg: Config, splits: Sequence[str]) -> dict[str, Dataset]:
-    tasks = tasks_of(cfg)
-    datasets = {split: Dataset.from_config(cfg.dataset, tasks, split) for split in splits}
+def build_datasets(
+    cfg: Config, splits: Sequence[str], model: Callable[[], Any] | None = None
+) -> dict[str, Dataset]:
+    """With a function that gives the `model`, frozen streams are their cached features."""
+    tasks, datasets = tasks_of(cfg), {}
+    for split in splits:
+        model_input, reading = build(INPUTS, cfg.dataset), read_split(cfg.dataset, tasks, split)
+        if model and (names := frozen_streams(cfg)):
+            freeze(model_input, names, cfg, model(), split)
+        datasets[split] = Dataset(reading, model_input, tasks, split)
     if scored := [dataset for split, dataset in datasets.items() if split != "train"]:
         trained = datasets["train"].samples if "train" in datasets else _training_rows(cfg)
         for data in scored:
@@ -76,12 +87,12 @@ def describe(datasets: Mapping[str, Dataset]) -> list[str]:
     return lines
 
 
-def fill_caches(datasets: Mapping[str, Dataset]) -> list[str]:
+def fill_caches(datasets: Mapping[str, Dataset], model: Any) -> list[str]:
     """Fill the caches, and say what was done."""
     return [
         f"{split}: {note}"
         for split, dataset in datasets.items()
-        for note in dataset.input.fill_cache(dataset.contents)
+        for note in compute_features(dataset, model) + dataset.input.fill_cache(dataset.contents)
     ]
 
 

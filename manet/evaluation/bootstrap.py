@@ -84,6 +84,20 @@ def mean_of(estimates: Sequence[Estimate], groups: int) -> Estimate:
     return Estimate(draws, groups, min(estimate.floor for estimate in estimates))
 
 
+def mean_over_seeds(seeds: Sequence[Estimate]) -> ConfidenceInterval:
+    """With several seeds, the interval covers their choice too."""
+    if len(seeds) == 1:
+        return seeds[0].interval
+    draws, first = np.stack([estimate.draws for estimate in seeds]), seeds[0]
+    if not np.ptp(draws):
+        return first.interval
+    variance = draws[:, 0].var(ddof=1) / len(seeds)
+    value, low, high = _interval(draws.mean(axis=0), first.groups, variance, len(seeds) - 1)
+    if low is None or high is None:
+        return ConfidenceInterval(value)
+    return ConfidenceInterval(value, max(low, first.floor), min(high, first.ceiling))
+
+
 def difference(first: Sequence[Estimate], second: Sequence[Estimate]) -> ConfidenceInterval:
     """The second side's mean over its seeds less the first's, on the same rows."""
     sides = [np.stack([estimate.draws for estimate in side]) for side in (first, second)]

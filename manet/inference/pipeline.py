@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from manet.coding.interval import Interval
+from manet.datasets.inputs.stored import FeatureInput
 from manet.datasets.provenance import Spans, taught_spans
 from manet.datasets.sample import Sample
 from manet.datasets.steps import Person, steps_of
@@ -21,6 +22,7 @@ from manet.inference.predictor import Predictor
 from manet.inference.taught import TaughtPredictor
 from manet.io.guard import digest
 from manet.io.journal import Journal
+from manet.models.backbones.foundation import FOUNDATION_TYPES
 from manet.recordings.recording import Recording
 
 CLIP_WINDOW, SEQUENCE_WINDOW, LONGEST_CLIP_WINDOW = 4.0, 30.0, 60.0  # seconds
@@ -47,6 +49,7 @@ class Pipeline:
             replace(own or BoutRules(), **rules),
             threshold,
         )
+        self.feature_files: list[Path] = []
         usual = SEQUENCE_WINDOW if self.second else CLIP_WINDOW
         self.window = usual if window is None else window
         too_long = self.window > LONGEST_CLIP_WINDOW and not self.second
@@ -54,6 +57,24 @@ class Pipeline:
             raise ManetError(
                 "--window must be from 0.2 to 60 seconds, and --threshold from 0 to 1."
             )
+
+    def read_features(self, given: Sequence[str | Path]) -> None:
+        """Tell the streams of stored features where theirs are, by 'FILE' or 'NAME=FILE'."""
+        model_input = getattr(self.first, "input", None)
+        streams = getattr(model_input, "inputs", {"input": model_input})
+        stored = {name: each for name, each in streams.items() if isinstance(each, FeatureInput)}
+        for text in map(str, given):
+            name, _, file = text.partition("=")
+            if name not in stored and len(stored) != 1:
+                wanted = f"NAME=FILE for {', '.join(stored)}" if stored else "nothing"
+                raise ManetError(f"With this model, --features takes {wanted}.")
+            name, file = (name, file) if name in stored else (next(iter(stored)), text)
+            stored[name].file = file
+        if absent := [name for name, stream in stored.items() if not stream.file]:
+            raise ManetError(f"This model reads stored features. Pass --features {absent[0]}=FILE.")
+        for stream in stored.values():
+            print(f"{stream.path} has features of {len(stream.rows):,} videos.")
+        self.feature_files = [stream.path for stream in stored.values()]
 
     def findings(
         self, recording: Recording, people: Sequence[str], journal: Journal
@@ -93,6 +114,7 @@ class Pipeline:
         """What a folder's record says of the model."""
         tasks = {name: {"kind": t.kind, "labels": t.labels} for name, t in self.tasks.items()}
         digests = [digest(path) for path in dict.fromkeys(s.checkpoint.path for s in self.stages)]
+        digests += map(digest, self.feature_files)
         return {"tasks": tasks, "step": self.first.step, "sha256": digests}
 
     def taught_spans(self, recording: Recording, person: str) -> Spans:
@@ -112,7 +134,7 @@ class Pipeline:
                 f", stage {number}" if self.second else "",
             )
             heads = ", ".join(f"{name} ({model['heads'][name]['type']})" for name in stage.tasks)
-            found[f"network{suffix}"] = f"{model['backbone']['type']} for {heads}"
+            found[f"network{suffix}"] = f"{_network(model['backbone'])} for {heads}"
             found[f"inputs{suffix}"] = json.dumps(stage.checkpoint.inputs)
         if isinstance(self.first, TaughtPredictor) and not self.second:
             return found
@@ -139,6 +161,12 @@ class Pipeline:
             b for t in stage.tasks.values() for b in timeline.bouts(t, self.rules, self.threshold)
         ]
         return findings._replace(timeline=timeline, bouts=findings.bouts + bouts)
+
+
+def _network(backbone: Mapping[str, Any]) -> str:
+    if streams := backbone.get("streams"):
+        return ", ".join(f"{name} ({_network(own)})" for name, own in streams.items() if own)
+    return backbone["name"] if backbone["type"] in FOUNDATION_TYPES else backbone["type"]
 
 
 def _stages(

@@ -5,6 +5,7 @@ only emotions is mixed with another such, and one that is alone of its kind stay
 """
 
 from collections.abc import Mapping
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -24,6 +25,10 @@ def partners(labels: Mapping[str, Tensor]) -> Tensor:
     return found
 
 
+def _to(indexes: Tensor, inputs: Tensor) -> Tensor:
+    return indexes.to(inputs.device, non_blocking=True)
+
+
 @MODELS.register_module()
 class MixUp(nn.Module):
     """A weighted mean of two samples. Each batch draws its weight from Beta(alpha, alpha)."""
@@ -34,14 +39,29 @@ class MixUp(nn.Module):
             raise ManetError("model.data_preprocessor.blending.alpha must be above 0.")
         self.shares = torch.distributions.Beta(float(alpha), float(alpha))
 
-    def forward(
-        self, inputs: Tensor, labels: Mapping[str, Tensor]
-    ) -> tuple[Tensor, dict[str, Tensor]]:
-        other = partners(labels)
-        mixed, share = self.mix(
-            inputs, inputs[other.to(inputs.device)], self.shares.sample().item()
-        )
-        return mixed, {name: rows.lerp(rows[other], share) for name, rows in labels.items()}
+    def forward(self, inputs: Any, labels: Mapping[Any, Tensor]) -> tuple[Any, dict[Any, Tensor]]:
+        """With streams, `labels` also has each one's name, and NaN for a sample that lacks it."""
+        other, share = partners(labels), self.shares.sample().item()
+        if torch.is_tensor(inputs):
+            inputs, share = self.mix(inputs, inputs[_to(other, inputs)], share)
+        else:
+            inputs = {
+                name: self._mix_stream(own, labels[name][:, 0].isfinite(), other, share)
+                for name, own in inputs.items()
+            }
+        return inputs, {name: rows.lerp(rows[other], share) for name, rows in labels.items()}
+
+    def _mix_stream(
+        self, batch: Mapping[str, Tensor], present: Tensor, other: Tensor, share: float
+    ) -> dict[str, Tensor]:
+        """A stream has one view for each sample in which it is present."""
+        if type(self) is not MixUp:
+            raise ManetError(f"{type(self).__name__} needs one input. For streams, use MixUp.")
+        views = (present.cumsum(0) - 1)[other[present]]
+        return {
+            key: rows if key == "weights" else rows.lerp(rows[_to(views, rows)], share)
+            for key, rows in batch.items()
+        }
 
     def mix(self, inputs: Tensor, others: Tensor, share: float) -> tuple[Tensor, float]:
         """The inputs with about that share of the others in them, and the exact share."""

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from manet.errors import AbsentError, ManetError, first_few
+from manet.errors import AbsentError, LackingError, ManetError, first_few
 from manet.io.rows import plain
 from manet.pose.track import FEWEST_CLASHES, Track, lie_apart, read_tracks
 from manet.recordings.stored_poses import NAMES, read_details, read_names, stored_playback
@@ -39,7 +39,7 @@ class Recording:
         if self.known_tracks is not None:
             return self.known_tracks
         if self.joints is None:
-            raise ManetError("this model needs joints, and there is no joints/ folder.")
+            raise LackingError("this model needs joints, and there is no joints/ folder.")
         return read_tracks(self.joints, self.from_film_start)
 
     @cached_property

@@ -18,16 +18,19 @@ BOME_HEADER = ("vidID", "clip_num", "personID", *bome.ELEMENTS, "emotion")
 Tables = dict[str, list[list[object]]]
 
 
-def generate(root: Path, clips: int = 600, seed: int = 0, shuffle_labels: bool = False) -> None:
+def generate(
+    root: Path, clips: int = 600, seed: int = 0, shuffle_labels: bool = False, lamps: bool = False
+) -> None:
     """Write the data set to `root`, unless it is there already.
 
-    With `shuffle_labels`, the tables give each person the labels of another.
+    With `shuffle_labels`, the tables give each person the labels of another. With `lamps`, Fear
+    shows in the scene alone: it is felt wherever a lamp is lit.
     """
-    description = f"{clips} clips, seed {seed}, {shuffle_labels=}"
-    generate_once(root, description, partial(_write, clips, seed, shuffle_labels))
+    description = f"{clips} clips, seed {seed}, {shuffle_labels=}" + ", with lamps" * lamps
+    generate_once(root, description, partial(_write, clips, seed, shuffle_labels, lamps))
 
 
-def _write(clips: int, seed: int, shuffle_labels: bool, root: Path) -> None:
+def _write(clips: int, seed: int, shuffle_labels: bool, lamps: bool, root: Path) -> None:
     rng = np.random.default_rng(seed)
     weights = emotion_weights(rng)
     scenes = [
@@ -40,11 +43,19 @@ def _write(clips: int, seed: int, shuffle_labels: bool, root: Path) -> None:
         )
         for i in range(clips)
     ]
+    if lamps:
+        scenes = [_with_lamp(scene, bool(rng.random() < 0.4)) for scene in scenes]
     splits = [FILMS[i % len(FILMS)] for i in range(clips)]
     coded = _shuffled(scenes, seed) if shuffle_labels else scenes
     for name, rows in _tables(coded, splits, rng).items():
         write_csv(root / "annotations" / name, rows)
     parallel_map(partial(write_scene, root), scenes, "Generating")
+
+
+def _with_lamp(scene: Scene, is_lit: bool) -> Scene:
+    for ratings in scene.people:
+        ratings.emotions[bold.CATEGORIES.index("Fear")] = is_lit
+    return replace(scene, lamp=is_lit)
 
 
 def _shuffled(scenes: list[Scene], seed: int) -> list[Scene]:

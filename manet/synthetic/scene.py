@@ -22,13 +22,16 @@ class Scene:
     film_frame: int  # the number of its first frame in the film
     people: list[Ratings]  # by person id
     seed: int
+    lamp: bool | None = None  # whether one is lit, too far to the side to be in anybody's tube
 
 
 def write_scene(root: Path, scene: Scene) -> None:
     rng = np.random.default_rng(scene.seed)
-    width = WIDTH_PER_PERSON * len(scene.people)
+    width = WIDTH_PER_PERSON * (len(scene.people) + (scene.lamp is not None))
     wall = rng.integers(15, 60, 3) + np.linspace(0, 25, HEIGHT)[:, None, None]
     video = np.broadcast_to(wall.astype(np.uint8), (scene.frames, HEIGHT, width, 3)).copy()
+    if scene.lamp:
+        video[:, 16:48, -32:-4] = (255, 240, 170)
     rows = []
     places = rng.permutation(len(scene.people))
     for person, (ratings, place) in enumerate(zip(scene.people, places, strict=True)):

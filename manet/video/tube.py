@@ -11,6 +11,7 @@ from manet.errors import ManetError
 from manet.video.codec import Numbered, decode
 
 SMALLEST_BOX = 16  # Pixels. A lone visible joint has a box of no size.
+RED, GREY = (255, 0, 0), (124, 116, 104)
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class Tube:
     first: int
     length: int
     boxes: np.ndarray | None = None  # (length, 4) left, top, width, height; None for whole frames
+    marks: np.ndarray | None = None  # the same in fractions of the cut, for a frame around a person
+    hides: bool = False  # whether that frame is filled
 
     @property
     def frames(self) -> range:
@@ -42,7 +45,12 @@ class Tube:
             image = _crop(image, *self.boxes[number - self.first])
         shrinks = min(image.shape[:2]) > size
         method = cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
-        return cv2.resize(image, (size, size), interpolation=method)
+        image = cv2.resize(image, (size, size), interpolation=method)
+        if self.marks is not None:
+            box = (self.marks[number - self.first] * size).round().astype(int).tolist()
+            colour, width = (GREY, cv2.FILLED) if self.hides else (RED, max(size // 100, 1))
+            cv2.rectangle(image, box, colour, width)
+        return image
 
     def read(self, video: Path, positions: set[int], size: int) -> Iterator[Numbered]:
         """Cut some of the tube's frames, counted from its start, straight from the video."""

@@ -6,7 +6,7 @@ decodes only the frames it uses.
 
 import hashlib
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from av.container import InputContainer
 
 from manet.errors import ManetError
 from manet.io.files import atomic
-from manet.video.codec import Numbered, WriteFrame, decode, h264_writer, open_video, written_rgb
+from manet.video.codec import Numbered, WriteFrame, h264_writer, open_video, written_rgb
 from manet.video.tube import Tube
 
 VERSION = 4  # Raise it when the same video and settings would give other pixels.
@@ -33,21 +33,28 @@ def tube_path(cache_dir: Path, files: Sequence[Path], settings: object) -> Path:
     return cache_dir / "tubes" / name[:2] / f"{name}.mp4"
 
 
-def write_tubes(video: Path, tubes: Mapping[Path, Tube], size: int) -> None:
-    """Cut all of a video's tubes in one pass. Each appears whole, as soon as it ends."""
-    waiting = sorted(tubes, key=lambda path: -tubes[path].first)
+def writing_tubes(
+    frames: Iterable[Numbered], tubes: Mapping[Path, tuple[Tube, int]]
+) -> Generator[Numbered, None, None]:
+    """Pass a video's frames on, and meanwhile cut tubes of the given sizes from them.
+
+    Each file appears whole, as soon as its tube ends.
+    """
+    waiting = sorted(tubes, key=lambda path: -tubes[path][0].first)
     running: dict[Path, tuple[WriteFrame, ExitStack]] = {}
     with ExitStack() as unfinished:
-        for number, image in decode(video, {n for tube in tubes.values() for n in tube.frames}):
-            while waiting and tubes[waiting[-1]].first == number:
+        for number, image in frames:
+            while waiting and tubes[waiting[-1]][0].first == number:
                 path, file = waiting.pop(), unfinished.enter_context(ExitStack())
-                scratch = file.enter_context(atomic(path))
+                scratch, size = file.enter_context(atomic(path)), tubes[path][1]
                 running[path] = file.enter_context(h264_writer(scratch, size, size, STREAMS)), file
             for path, (write, file) in list(running.items()):
-                write(tubes[path].cut(number, image, size))
-                if number == tubes[path].frames[-1]:
+                tube, size = tubes[path]
+                write(tube.cut(number, image, size))
+                if number == tube.frames[-1]:
                     file.close()
                     del running[path]
+            yield number, image
 
 
 class CachedTube:

@@ -11,7 +11,7 @@ from mmengine.config import Config
 
 from manet.datasets.dataset import Dataset, build_readers
 from manet.datasets.inputs.base import evenly_spaced
-from manet.datasets.readers.bome import ELEMENTS, BoME
+from manet.datasets.readers.bome import ELEMENTS, TOP_LEVEL, BoME
 from manet.datasets.sample import Sample
 from manet.io.files import write_csv
 from manet.io.guard import replacing
@@ -24,7 +24,6 @@ from manet.visualization.plots import (
     level_histogram,
 )
 
-TOP_LEVEL = 4
 MOODS = {"sadness": "sad", "happiness": "happy"}  # as BoME's `emotion` column spells them
 
 
@@ -35,7 +34,7 @@ def bome_figures(cfg: Config, folder: Path) -> list[Path]:
     if bome is None:
         return []
     levels, moods = bome.levels(Path(cfg.dataset.root).expanduser())
-    levels = levels.clip(max=TOP_LEVEL)  # The official table has one 10.
+    levels = levels.clip(max=TOP_LEVEL)
     names = [name.replace("_", " ") for name in ELEMENTS]
     counts = (levels.round()[..., None] == np.arange(TOP_LEVEL + 1)).sum(axis=0)
     level_histogram(histogram := folder / "lma_levels.png", names, counts)
@@ -53,15 +52,16 @@ def bome_figures(cfg: Config, folder: Path) -> list[Path]:
 def contact_sheet(cfg: Config, dataset: Dataset, path: Path, rows: int = 8) -> Path:
     """What the model is given for a few samples, after augmentation if the split has any."""
 
-    def preprocess(view: np.ndarray) -> np.ndarray:
-        preprocessor = build(MODELS, cfg.model.data_preprocessor)
-        return preprocessor({"inputs": torch.from_numpy(view[None])})["inputs"][0].numpy()
+    def preprocess(view: np.ndarray, name: str | None = None) -> np.ndarray:
+        section = cfg.model.backbone.streams[name] if name else cfg.model
+        preprocessor = build(MODELS, section.data_preprocessor)
+        return preprocessor.convert(torch.from_numpy(view[None]))[0].numpy()
 
     strips = []
     for index in evenly_spaced(np.arange(len(dataset)), rows).tolist():
-        sample, view = dataset.samples[index], dataset[index]["views"][0]
-        frames = dataset.input.pictures(view, preprocess)
-        strips.append(Strip(title_of(sample), frames, true_lines(sample, dataset.tasks)))
+        sample = dataset.samples[index]
+        for what, frames in dataset.input.strips(dataset[index], preprocess).items():
+            strips.append(Strip(title_of(sample) + what, frames, true_lines(sample, dataset.tasks)))
     frame_strips(path, strips)
     return path
 

@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import expit
 from sklearn.metrics import average_precision_score
@@ -199,3 +200,30 @@ def test_curves_name_each_run_with_its_ap(val, tmp_path):
         expected = 100 * average_precision_score(TRUTH[:, 21], logits[:, 21])
         assert f"{name} (AP {expected:.1f})" in drawn
     assert "emotion/Sadness" in drawn and "Peace" not in drawn
+
+
+def test_a_table_of_three_runs_in_each_format(val, tmp_path):
+    for name, i in (("base/0", 0), ("base/1", 1), ("=a&b_1", 1), ("best", 2)):
+        keyed(tmp_path / name / "scores.csv", LOGITS[i])
+    runs = [tmp_path / name for name in ("base", "=a&b_1", "best")]
+    each = [100 * average_precision_score(TRUTH, logits) for logits in LOGITS]
+    for suffix in ("csv", "md", "tex"):
+        found = manet.compare(*runs, labels=val, out=tmp_path / f"table.{suffix}")
+    assert found["best: emotion/mAP"].value == pytest.approx(each[2] - np.mean(each[:2]))
+    table = pd.read_csv(tmp_path / "table.csv").query("metric == 'emotion/mAP'")
+    assert table.run.tolist() == ["base", "'=a&b_1", "best"] and table.seeds.tolist() == [2, 1, 1]
+    assert table.value.tolist() == pytest.approx([np.mean(each[:2]), *each[1:]], abs=1e-3)
+    assert (table.low < table.value).all() and table.difference_low.iloc[2] > 0
+    mean, spread = f"{np.mean(each[:2]):.2f}", f"{np.std(each[:2], ddof=1):.2f}"
+    assert f"{mean} ± {spread} (" in (tmp_path / "table.md").read_text()
+    latex = (tmp_path / "table.tex").read_text()
+    assert rf"base & 2 & {mean} $\pm$ {spread}" in latex and r"=a\&b\_1 & 1" in latex
+
+
+def test_an_ensembles_weights_are_divided_among_a_runs_seeds(val, tmp_path):
+    for name, logits in zip(("a/0", "a/1", "b"), LOGITS, strict=True):
+        keyed(tmp_path / name / "scores.csv", logits)
+    found = manet.score(tmp_path / "a", tmp_path / "b", labels=val, weights=[4, 1])
+    assert found["emotion/mAP"] == mean_ap(np.tensordot([2, 2, 1], expit(LOGITS), 1))
+    with pytest.raises(ManetError, match="a number for each run"):
+        manet.score(tmp_path / "a", tmp_path / "b", labels=val, weights=[1])

@@ -1,6 +1,7 @@
 """VideoSwin against MMAction2 and torchvision, and against attention written out in full."""
 
 import itertools
+from contextlib import nullcontext
 
 import pytest
 import torch
@@ -9,6 +10,13 @@ from torchvision.models.video import SwinTransformer3d
 
 from manet import ManetError
 from manet.models.backbones import swin_layers
+from manet.models.backbones.merged_attention import accelerator_path
+
+
+@pytest.fixture(params=[nullcontext, accelerator_path], ids=["usual", "accelerator"])
+def path(request):
+    with request.param():
+        yield
 
 
 @pytest.mark.parametrize(
@@ -20,7 +28,7 @@ from manet.models.backbones import swin_layers
         ("tiny", (1, 3, 2, 224, 224)),
     ],
 )
-def test_outputs_and_all_gradients_match_mmaction2(arch, shape, device, tmp_path):
+def test_outputs_and_all_gradients_match_mmaction2(arch, shape, device, path, tmp_path):
     reference = pytest.importorskip("mmaction.models.backbones.swin")
     theirs = stirred(reference.SwinTransformer3D(arch, pretrained2d=False, drop_path_rate=0))
     ours = swin(arch, pretrained=saved(theirs.state_dict(), tmp_path))
@@ -52,7 +60,7 @@ def test_outputs_match_torchvision(shape, device, tmp_path):
 
 
 @torch.no_grad()
-def test_a_map_smaller_than_the_window_is_biased_by_true_offsets():
+def test_a_map_smaller_than_the_window_is_biased_by_true_offsets(path):
     layer = stirred(swin_layers.WindowAttention(4, 1, (8, 7, 7), shifted=True))
     x = torch.randn(1, 2, 3, 2, 4)
     table = layer.relative_position_bias_table.view(15, 13, 13)
@@ -112,7 +120,7 @@ def test_frozen_stages_get_no_gradient():
         assert (weight.grad is None) == name.startswith(("patch_embed", "layers.0", "layers.1"))
 
 
-def test_a_model_first_used_for_inference_still_trains():
+def test_a_model_first_used_for_inference_still_trains(path):
     model, clips = swin(), torch.randn(1, 3, 6, 44, 44)
     with torch.inference_mode():
         model(clips)

@@ -16,6 +16,8 @@ from manet.errors import AbsentError, ManetError
 from manet.recordings.recording import Recording
 from manet.tasks import Task
 
+MOST_DRAWS = 100
+
 Config = Mapping[str, Any]
 Content = TypeVar("Content")
 Views = tuple[np.ndarray, np.ndarray]  # (V, T, ...) distinct views, and (V,) how often each counts
@@ -30,16 +32,23 @@ class Input(ABC, Generic[Content]):
         root, sources: Where the samples come from.
         cache_dir: Where an input that has a cache keeps it.
         transforms: Configs of further augmentation, for each training view.
+        draws: For a frozen backbone, the augmented views of a training sample whose features are
+            cached beside those of the plain view.
+        optional: As a stream, it is masked where a row's file or person is absent.
     """
 
     root: str | Path = ""
     sources: Sequence[Config] = ()
     cache_dir: str | Path | None = None
     transforms: Sequence[Config] | None = None
-    batch_size: ClassVar[int] = 256  # samples at a time in `predict`
+    draws: int = 1
+    optional: bool = False
+    batch_size = 256  # samples at a time in `predict`
     has_pixels: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
+        if not (isinstance(self.draws, int) and 0 <= self.draws <= MOST_DRAWS):
+            raise ManetError(f"A dataset's draws must be a whole number from 0 to {MOST_DRAWS}.")
         self.pipeline = TransformPipeline(self.transforms or (), self.has_pixels)
 
     @abstractmethod
@@ -61,6 +70,18 @@ class Input(ABC, Generic[Content]):
             views = self.pipeline(views[0], rng)[None]
         return {"views": self.finish(views), "weights": (counts / counts.sum()).astype(np.float32)}
 
+    def strips(self, item: Mapping[str, Any], preprocess: Preprocess) -> dict[str, Sequence]:
+        """Rows of `pictures` of an item, by what a title adds for each."""
+        return {"": self.pictures(item["views"][0], preprocess)}
+
+    def example(self, rng: np.random.Generator) -> np.ndarray:
+        """Random numbers in the shape of a test view, for export."""
+        raise ManetError(f"A {type(self).__name__} has no fixed shape, so it cannot be exported.")
+
+    def variant(self, content: Content) -> str:
+        """What shapes a sample's views beside its files and this input's settings."""
+        return ""
+
     def finish(self, views: np.ndarray) -> np.ndarray:
         """What is computed from the views once they are cropped and augmented."""
         return views
@@ -79,6 +100,10 @@ class Input(ABC, Generic[Content]):
         self, samples: Sequence[Sample], contents: list[Content], tasks: Mapping[str, Task]
     ) -> list[str]:
         """Adjust the contents to the training labels, and return notes for the log."""
+        return []
+
+    def describe(self, contents: Sequence[Content]) -> list[str]:
+        """Notes for the log on what was found."""
         return []
 
     def fill_cache(self, contents: Sequence[Content]) -> list[str]:

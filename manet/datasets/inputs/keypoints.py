@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from manet.datasets.inputs.base import Config, Input, Preprocess, Views, evenly_
 from manet.datasets.sample import Sample
 from manet.datasets.transforms.frames import distinct_windows
 from manet.errors import ManetError
+from manet.pose.skeleton import JOINTS
 from manet.pose.track import Track
 from manet.recordings.recording import Recording
 from manet.registry import INPUTS, TRANSFORMS, build
@@ -22,7 +22,7 @@ class KeypointInput(Input[Track]):
 
     frames: Config | None = None
     crop: Config | None = None
-    batch_size: ClassVar[int] = 4  # Each view becomes 10 MB of heatmaps.
+    batch_size = 4  # Each view becomes 10 MB of heatmaps.
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -41,6 +41,9 @@ class KeypointInput(Input[Track]):
         joints = content.nearest(first + windows)
         views = self.cropper.train(joints, rng) if rng else self.cropper.test(joints)
         return views.astype(np.float32), np.resize(counts, len(views))
+
+    def example(self, rng: np.random.Generator) -> np.ndarray:
+        return rng.random((self.sampler.test(1000).shape[1], len(JOINTS), 3), np.float32)
 
     def pictures(self, view: np.ndarray, preprocess: Preprocess) -> Sequence[np.ndarray]:
         """The model's heatmaps, each joint in a colour."""

@@ -17,7 +17,7 @@ from manet.errors import AbsentError, ManetError, construct
 from manet.pose.draw import draw_skeleton
 from manet.pose.normalise import TORSO, normalise
 from manet.pose.repair import Motion, repair
-from manet.pose.skeleton import mirrored
+from manet.pose.skeleton import JOINTS, mirrored
 from manet.recordings.recording import Recording
 from manet.registry import INPUTS
 from manet.tasks import Task
@@ -121,6 +121,13 @@ class MotionInput(Input[Window]):
         else:
             views = [joints, mirrored(joints)] if self.test_mirror else [joints]
         return np.array(views, np.float32), np.ones(len(views))
+
+    def example(self, rng: np.random.Generator) -> np.ndarray:
+        joints = rng.normal(0, TORSO, (self.length, len(JOINTS), 3)) * (1, 1, 0) + (0, 0, 1)
+        return joints.astype(np.float32)
+
+    def variant(self, content: Window) -> str:
+        return "" if content.may_flip else "never mirrored"
 
     def pictures(self, view: np.ndarray, preprocess: Preprocess) -> Sequence[np.ndarray]:
         poses = evenly_spaced(view) * (36 / TORSO, 36 / TORSO, 1) + (80, 50, 0)

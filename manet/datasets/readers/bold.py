@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from manet.datasets.readers.labels import read_labels, tasks_in
+from manet.datasets.readers.labels import for_training, read_labels, tasks_in
 from manet.datasets.sample import Reading, Sample
 from manet.errors import ManetError
 from manet.io.rows import Row
@@ -35,10 +35,22 @@ BoLD is not in {root}: there is no annotations/{table}.
 
 @READERS.register_module()
 class BoLD:
-    """Emotion categories for a person in a range of frames. The test split has no labels."""
+    """Emotion categories for a person in a range of frames. The test split has no labels.
+
+    Args:
+        soft: Train on the scores themselves. Metrics still take those above 0.5 as positive.
+        weighted: Weigh each training row by its annotators' confidence.
+    """
+
+    def __init__(self, soft: bool = False, weighted: bool = False) -> None:
+        self.soft, self.weighted = soft, weighted
 
     def read(self, root: Path, split: str, tasks: Mapping[str, Task]) -> Reading:
-        return Reading(self.samples(bold_rows(root, split), root, tasks))
+        samples = self.samples(rows := bold_rows(root, split), root, tasks)
+        if split == "train":
+            weights = EXTRAS[-1] if self.weighted else None
+            samples = for_training(samples, rows, tasks, self.soft, weights)
+        return Reading(samples)
 
     def samples(self, rows: list[Row], root: Path, tasks: Mapping[str, Task]) -> list[Sample]:
         found = tasks_in(rows[0], tasks)

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from manet.datasets.readers.bold import CATEGORIES, TABLES, bold_rows, film_of, film_sample
-from manet.datasets.readers.labels import tasks_in
+from manet.datasets.readers.labels import tasks_in, with_mean_weight_1
 from manet.datasets.sample import Reading, Sample
 from manet.errors import ManetError
 from manet.io.rows import Row
@@ -19,6 +20,7 @@ ELEMENTS = (
     "free_flow", "light_weight", "up_or_rise", "rotation",
 )  # fmt: skip
 TRAIN_TABLE = "LMA_coding_cleaned_enlarge_train.csv"
+TOP_LEVEL = 4  # The official table has one 10.
 HELD_OUT = ("val", "test")
 WHOLE_TABLE = "LMA_coding_cleaned_enlarge.csv"
 VAL_TABLE = "LMA_coding_cleaned_enlarge_val.csv"
@@ -31,6 +33,8 @@ class BoME:
     Args:
         train, val: Tables in `annotations/`, or None for no rows in that split.
         hold_out_bold: Do not train on the films of BoLD's val and test splits.
+        soft: Train on targets that rise from 0.625 at level 1 to 1 at level 4.
+        weighted: Weigh a positive label by its level, against 2.5 for a negative one.
     """
 
     def __init__(
@@ -38,9 +42,11 @@ class BoME:
         train: str | None = TRAIN_TABLE,
         val: str | None = VAL_TABLE,
         hold_out_bold: bool = True,
+        soft: bool = False,
+        weighted: bool = False,
     ) -> None:
         self.tables = {"train": train, "val": val}
-        self.hold_out_bold = hold_out_bold
+        self.hold_out_bold, self.soft, self.weighted = hold_out_bold, soft, weighted
 
     def read(self, root: Path, split: str, tasks: Mapping[str, Task]) -> Reading:
         if not (table := self.tables.get(split)):
@@ -51,6 +57,8 @@ class BoME:
             return Reading()
         if split != "train":
             return Reading(samples)
+        if self.weighted:
+            samples = with_mean_weight_1(samples)
         if not self.hold_out_bold:
             scores_bold = any(set(task.columns) & set(CATEGORIES) for task in tasks.values())
             return Reading(samples, _leaks(root, samples) if scores_bold else [])
@@ -76,13 +84,23 @@ class BoME:
         return levels, [row.text("emotion").casefold() for row in rows]
 
     def _sample(self, root: Path, row: Row, tasks: list[Task]) -> Sample:
-        # An empty cell reads as NaN, which is not above 0 either.
-        labels = {
-            task.name: np.array([row.number(column) > 0 for column in task.columns], np.float32)
+        levels = {
+            task.name: np.nan_to_num(np.array([*map(row.number, task.columns)], np.float32))
             for task in tasks
         }
+        labels = {name: np.sign(level) for name, level in levels.items()}
+        shares = {name: (level / TOP_LEVEL).clip(max=1) for name, level in levels.items()}
+        training: dict[str, Any] = {}
+        if self.soft:
+            training["targets"] = {n: labels[n] * (1 + share) / 2 for n, share in shares.items()}
+        if self.weighted:
+            training["weights"] = {
+                n: np.where(s > 0, s, 2.5 / TOP_LEVEL) for n, s in shares.items()
+            }
         person = str(row.integer("personID"))
-        return film_sample(root, row, row.path("vidID"), labels, person=person, optional=True)
+        return film_sample(
+            root, row, row.path("vidID"), labels, person=person, optional=True, **training
+        )
 
 
 def _leaks(root: Path, samples: list[Sample]) -> list[str]:

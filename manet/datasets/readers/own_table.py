@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from unicodedata import normalize
 
-from manet.datasets.readers.labels import labelled_tasks, read_labels, tasks_in
+from manet.datasets.readers.labels import for_training, labelled_tasks, read_labels, tasks_in
 from manet.datasets.sample import SPLITS, Key, Reading, Sample
 from manet.errors import ManetError, did_you_mean
 from manet.io.files import on_disk
@@ -36,6 +36,8 @@ class OwnTable:
         train, val, test: A table in `annotations/`, or None for no rows in that split.
         by_split: The table holds several splits, and its column `split` says which each row is in.
         levels: Multi-label cells are levels, and any above 0 is positive.
+        soft: Train on multi-label scores themselves. Metrics take those above 0.5 as positive.
+        weighted: Weigh each training row by its cell under `weight`.
     """
 
     def __init__(
@@ -45,8 +47,12 @@ class OwnTable:
         test: str | None = "test.csv",
         by_split: bool = False,
         levels: bool = False,
+        soft: bool = False,
+        weighted: bool = False,
     ) -> None:
-        self.by_split, self.levels = by_split, levels
+        if soft and levels:
+            raise ManetError("OwnTable: `soft` takes scores from 0 to 1, and so no `levels`.")
+        self.by_split, self.levels, self.soft, self.weighted = by_split, levels, soft, weighted
         self.tables = {"train": train, "val": val, "test": test}
 
     def read(self, root: Path, split: str, tasks: Mapping[str, Task]) -> Reading:
@@ -65,12 +71,16 @@ class OwnTable:
             tasks_in(rows[0], tasks) if split == "test" else labelled_tasks(path, rows[0], tasks)
         )
         samples, notes = self.samples(rows, root, tasks), []
+        if split == "train":
+            weights = "weight" if self.weighted else None
+            samples = for_training(samples, rows, tasks, self.soft, weights)
         if samples[0].recording.joints is None:
             notes.append(f"{table}: there are no joints in {root}, so the whole frame is used.")
         used = {
             *COLUMNS,
             next((column for column in GROUP if column in rows[0]), ""),
             *["split"] * self.by_split,
+            *["weight"] * self.weighted,
             *(plain(column) for task in found for column in task.columns),
         }
         if unused := [column for column in rows[0].cells if column and column not in used]:

@@ -34,8 +34,8 @@ class ClipBackbone(nn.Module):
         self, net: Mapping[str, Any], out_channels: int, pretrained: str | None = None
     ) -> None:
         super().__init__()
-        if str(net.get("type")).startswith("mmaction.") and not _import_mmaction():
-            raise ManetError(f"{net['type']} needs MMAction2, which installs on x86-64 Linux.")
+        if str(net.get("type")).startswith("mmaction."):
+            require_mmaction(net["type"])
         if net.get("pretrained"):
             raise ManetError(
                 "MMAction2 would skip weights that do not fit. Move `pretrained` from "
@@ -82,7 +82,7 @@ class FrameBackbone(ClipBackbone):
 
     def _run(self, clips: Tensor) -> Tensor:
         features = self.net(clips.transpose(1, 2).flatten(0, 1))
-        return features.unflatten(0, (len(clips), -1)).transpose(1, 2)
+        return features.unflatten(0, (-1, clips.shape[2])).transpose(1, 2)
 
     def _backbone_of(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
         if "bn1.weight" in weights:
@@ -93,14 +93,19 @@ class FrameBackbone(ClipBackbone):
         return with_input_channels(super()._backbone_of(weights), "conv1.conv.weight", channels)
 
 
+def require_mmaction(name: str) -> None:
+    if not _import_mmaction():
+        raise ManetError(f"{name} needs MMAction2, which installs on x86-64 Linux.")
+
+
 def is_mmaction_name(name: str) -> bool:
-    """Whether a `type` is one of MMAction2's backbones, or a layer that their configs name."""
+    """Whether a `type` is one of MMAction2's backbones or losses, or a layer in their configs."""
     if not _import_mmaction():
         return False
-    from mmaction.models import backbones
+    from mmaction.models import backbones, losses
     from mmaction.models.backbones.resnet3d_slowfast import pathway_cfg
 
-    names = {f"mmaction.{backbone}" for backbone in backbones.__all__}
+    names = {f"mmaction.{part}" for part in (*backbones.__all__, *losses.__all__)}
     return name in {*names, *pathway_cfg, *MODELS.root.module_dict}
 
 

@@ -12,8 +12,13 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-from manet.models.backbones.attention import window_attention
-from manet.models.backbones.windows import Size, window_layout
+from manet.models.backbones.grouped_attention import grouped_attention
+from manet.models.backbones.merged_attention import (
+    merged_attention,
+    reorder,
+    takes_accelerator_path,
+)
+from manet.models.backbones.windows import Size, merged_windows, padded_grid
 
 MLP_INPUTS_PER_CHUNK = 2**20  # Larger hidden layers cost the CPU fresh pages and cache misses.
 RECOMPUTED_FROM = 2**19  # Numbers in a tensor.
@@ -24,7 +29,7 @@ class LayerNorm(nn.LayerNorm):
     """Keeps its input's dtype. On CUDA, autocast would copy it to fp32 and back."""
 
     def forward(self, x: Tensor) -> Tensor:
-        weight, bias = (w.to(x.dtype) if x.is_cuda else w for w in (self.weight, self.bias))
+        weight, bias = (w if x.is_cpu else w.to(x.dtype) for w in (self.weight, self.bias))
         with torch.autocast("cuda", enabled=False):
             return F.layer_norm(x, self.normalized_shape, weight, bias, self.eps)
 
@@ -76,20 +81,27 @@ class WindowAttention(nn.Module):
         self.proj = _linear(dim, dim)
 
     def forward(self, x: Tensor, norm: Layer) -> Tensor:
-        # Compiling would unroll the loops over windows and chunks, which takes many minutes.
-        attend = (
-            torch.compiler.disable(self._attend) if torch.compiler.is_compiling() else self._attend
-        )
-        return attend(x, norm)
+        frames, height, width = grid = tuple(map(int, x.shape[1:4]))
+        padded, table = padded_grid(grid, self.window), self.relative_position_bias_table
 
-    def _attend(self, x: Tensor, norm: Layer) -> Tensor:
-        batch, frames, height, width, dim = x.shape
-        padded, groups = window_layout(x.shape[:4], self.window, self.shifted, x.device)
-        # Padding is attended to, not masked, because the published weights were trained so.
-        qkv = _project(x, lambda x: _pad(norm(x), padded), self.qkv)
-        qkv = qkv.view(-1, 3, self.heads, dim // self.heads)
-        attended = window_attention(qkv, self.relative_position_bias_table, groups)
-        return self.proj(attended.view(batch, *padded, dim)[:, :frames, :height, :width])
+        def prepared(x: Tensor) -> Tensor:
+            # Padding is attended to, not masked, because the published weights were trained so.
+            return _pad(norm(x), padded)
+
+        def unpadded(x: Tensor) -> Tensor:
+            return x if padded == grid else x[:, :frames, :height, :width]
+
+        if not takes_accelerator_path(x):
+            qkv = _project(x, prepared, self.qkv).unflatten(-1, (3, self.heads, -1))
+            attended = grouped_attention(qkv, table, self.window, self.shifted)
+            return self.proj(unpadded(attended.flatten(4)))
+        # Tokens are moved while they are narrow. Both layers work in the windows' order, and so
+        # keep for their gradients only what attention keeps anyway.
+        windows = merged_windows(padded, self.window, self.shifted, x.device, x.dtype)
+        tokens = reorder(prepared(x).flatten(1, 3), windows.order, windows.inverse)
+        qkv = self.qkv(tokens).unflatten(-1, (3, self.heads, -1))
+        attended = self.proj(merged_attention(qkv, table, windows))
+        return unpadded(reorder(attended, windows.inverse, windows.order).unflatten(1, padded))
 
 
 class SwinBlock(nn.Module):
@@ -112,7 +124,7 @@ class SwinBlock(nn.Module):
         return self.attn(x, self.norm1)
 
     def _mix(self, x: Tensor) -> Tensor:
-        chunks = max(1, x.numel() // MLP_INPUTS_PER_CHUNK) if x.is_cpu else 1
+        chunks = 1 if takes_accelerator_path(x) else max(1, x.numel() // MLP_INPUTS_PER_CHUNK)
         fc1, act, fc2 = self.mlp
         parts = x.flatten(0, 3).chunk(chunks) if chunks > 1 else [x]
         mixed = [_project(_project(part, self.norm2, fc1), act, fc2) for part in parts]
@@ -125,7 +137,7 @@ class SwinBlock(nn.Module):
         keep = 1 - self.drop_path
         kept = x.new_empty(len(x)).bernoulli_(keep)
         # Reading the mask would stall a GPU, and give a compiler new shapes at each step.
-        if not x.is_cpu or torch.compiler.is_compiling():
+        if takes_accelerator_path(x) or torch.compiler.is_compiling():
             return x.addcmul(branch(x), kept.view(-1, 1, 1, 1, 1) / keep)
         # The CPU does not compute what would be multiplied by zero.
         if kept.all():
@@ -166,7 +178,7 @@ def _project(x: Tensor, first: Layer, linear: nn.Module) -> Tensor:
     """`linear(first(x))`. The CPU redoes `first` for the gradient: that costs no more than the
     fresh memory to keep its output in. Recomputation stops before the product.
     """
-    if x.is_cpu and x.requires_grad and x.numel() >= RECOMPUTED_FROM:
+    if not takes_accelerator_path(x) and x.requires_grad and x.numel() >= RECOMPUTED_FROM:
         return checkpoint(
             lambda x: linear(first(x)), x, use_reentrant=False, preserve_rng_state=False
         )
@@ -183,5 +195,5 @@ def _linear(inputs: int, outputs: int, bias: bool = True) -> nn.Linear:
 
 def _pad(x: Tensor, grid: Sequence[int]) -> Tensor:
     """Fill (B, T, H, W, C) up to a (T, H, W) grid with zeros."""
-    t, h, w = (new - old for new, old in zip(grid, x.shape[1:4], strict=True))
+    t, h, w = (int(new - old) for new, old in zip(grid, x.shape[1:4], strict=True))
     return F.pad(x, (0, 0, 0, w, 0, h, 0, t)) if t or h or w else x

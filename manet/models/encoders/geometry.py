@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from manet.models.encoders.joints import JointEncoder, pair_offsets
+from manet.models.encoders.joints import JointEncoder, pair_offsets, velocities
 from manet.registry import MODELS
 
 
@@ -14,7 +14,7 @@ def frame_geometry(points: Tensor) -> Tensor:
     """(B, T, J, 2) -> (B, T, J × (J + 4)), all of about the same size."""
     across, down = pair_offsets(points)
     distance = torch.hypot(across, down)
-    velocity = 4 * torch.gradient(points, dim=1)[0]
+    velocity = 4 * velocities(points)
     # Roots keep fast movements from drowning slow ones. The slope fades where two joints meet.
     parts = (
         distance,

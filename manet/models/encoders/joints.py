@@ -19,6 +19,9 @@ class JointEncoder(nn.Module):
         joints: 'body', 'upper', 'lower', or a list of joints' names.
     """
 
+    preprocessor = {"type": "PlainPreprocessor"}  # noqa: RUF012
+    needs_fp32 = True
+
     def __init__(self, joints: str | Sequence[str] = "body") -> None:
         super().__init__()
         self.names = tuple(PARTS.get(joints, ()) if isinstance(joints, str) else joints)
@@ -48,3 +51,10 @@ def pair_offsets(points: Tensor) -> tuple[Tensor, Tensor]:
     eye = torch.eye(count, device=points.device)
     x, y = (axis @ (eye[second] - eye[first]).T for axis in points.unbind(-1))
     return x, y
+
+
+def velocities(points: Tensor) -> Tensor:
+    """(B, T, ...) -> the same. It is torch.gradient along time, which would fix an export's B."""
+    central = (points[:, 2:] - points[:, :-2]) / 2
+    first, last = points[:, 1:2] - points[:, :1], points[:, -1:] - points[:, -2:-1]
+    return torch.cat([first, central, last], dim=1)

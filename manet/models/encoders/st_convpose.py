@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from manet.errors import ManetError
-from manet.models.encoders.joints import JointEncoder
+from manet.models.encoders.joints import JointEncoder, velocities
 from manet.models.weights import load_strictly, read_weights, with_input_channels
 from manet.pose.skeleton import JHMDB, JOINTS, NTU, PARENTS, PENN
 from manet.registry import MODELS
@@ -63,7 +63,7 @@ class STConvPose(JointEncoder):
         """(B, T, J, 2) -> (B, channels, size, size), each pair of channels spanning 0 to 255."""
         layers = {
             "position": points,
-            "velocity": torch.gradient(points, dim=1)[0],
+            "velocity": velocities(points),
             "bones": points - points[:, :, self.parents],
         }
         image = torch.stack([layers[name] for name in self.channels], dim=3)

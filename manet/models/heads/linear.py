@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from inspect import signature
 from typing import Any
 
-import torch.nn.functional as F
 from torch import Tensor, nn
 
-from manet.registry import MODELS, build
+from manet.errors import ManetError
+from manet.models.backbones.streams import cell_means
+from manet.models.losses.foreign import build_loss
+from manet.registry import MODELS
 from manet.tasks import Task
 
 
@@ -36,15 +39,18 @@ class LinearHead(nn.Module):
         self.fc = nn.Linear(backbone.out_channels * cells, len(task.labels))
         nn.init.normal_(self.fc.weight, std=0.01 / cells)
         nn.init.zeros_(self.fc.bias)
-        default = "MaskedCrossEntropyLoss" if task.kind == "single_label" else "MaskedBCELoss"
-        self.criterion = build(MODELS, {"type": default, **(loss or {})})
+        self.criterion = build_loss(loss or {}, task)
         self.loss_weight = loss_weight
 
     def features(self, feature_map: Tensor) -> Tensor:
-        return F.adaptive_avg_pool3d(feature_map.float(), self.grid).flatten(1)  # type: ignore[arg-type]
+        return cell_means(feature_map, self.grid)
 
     def classify(self, features: Tensor) -> Tensor:
         return self.fc(self.dropout(features))
 
-    def loss(self, logits: Tensor, labels: Tensor) -> Tensor:
-        return self.loss_weight * self.criterion(logits, labels)
+    def loss(self, logits: Tensor, labels: Tensor, **weights: Tensor) -> Tensor:
+        """Where a source weighs its labels, `weights` is (B, classes) too."""
+        if weights and "weights" not in signature(self.criterion.forward).parameters:
+            name = type(self.criterion).__name__
+            raise ManetError(f"A source has weighted=True, and {name} takes no `weights`.")
+        return self.loss_weight * self.criterion(logits, labels, **weights)

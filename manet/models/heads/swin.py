@@ -17,7 +17,10 @@ class SwinHead(LinearHead):
 
     def __init__(self, task: Task, backbone: Any, pretrained: bool = False, **head: Any) -> None:
         if not isinstance(backbone, VideoSwin):
-            raise ManetError("A SwinHead continues a VideoSwin; give other backbones a LinearHead.")
+            raise ManetError(
+                "A SwinHead continues a VideoSwin. Give Streams a ConcatHead or an AttentionHead, "
+                "and other backbones a LinearHead."
+            )
         tail = backbone.tail(pretrained)
         super().__init__(task, tail, **head)
         self.tail = tail

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from manet.errors import ManetError
 from manet.models.heads.fitted import Examples
-from manet.models.recognizers.recognizer import Config, Recognizer
+from manet.models.recognizers.recognizer import Config, Labels, Recognizer
 from manet.pose.skeleton import NECK, indexes, sides
 from manet.registry import MODELS, build
 
@@ -39,13 +39,13 @@ class PoseRecognizer(Recognizer):
         super().__init__(precision=precision, data_preprocessor=preprocessor, **model)
 
     def build_backbone(self, config: Config) -> nn.Module:
-        parts = {self._key(name): self.parts.get(name, "body") for name in self.tasks}
+        parts = {self.backbone_key(name): self.parts.get(name, "body") for name in self.tasks}
         return nn.ModuleDict(
             {key: build(MODELS, config, joints=part) for key, part in parts.items()}
         )
 
     def backbone_of(self, task: str) -> Any:
-        return self.backbone[self._key(task)]
+        return self.backbone[self.backbone_key(task)]
 
     def visible(self, joints: Tensor, task: str) -> Tensor:
         """(B, T, 18, 3) -> (B,): whether the part is seen for most of the view's middle third."""
@@ -60,13 +60,15 @@ class PoseRecognizer(Recognizer):
         frames = seen[..., ends[0] if len(ends) == 1 else [NECK]].any(dim=2)
         return frames.float().mean(dim=1) >= 0.5
 
-    def loss(self, clips: Tensor, labels: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    def loss(
+        self, inputs: Tensor, labels: Labels, weights: Labels | None = None
+    ) -> dict[str, Tensor]:
         masked = {}
         for name, targets in labels.items():
             # All zeros, in a single-label task, is a window that nobody has coded.
             coded = targets.any(dim=1) | (self.tasks[name].kind != "single_label")
-            masked[name] = targets.where((self.visible(clips, name) & coded)[:, None], torch.nan)
-        return super().loss(clips, masked)
+            masked[name] = targets.where((self.visible(inputs, name) & coded)[:, None], torch.nan)
+        return super().loss(inputs, masked, weights)
 
     def scores(self, views: Tensor, features: Mapping[str, Tensor]) -> dict[str, Tensor]:
         scores = super().scores(views, features)
@@ -104,6 +106,6 @@ class PoseRecognizer(Recognizer):
             head.fit(used[name])
         return used
 
-    def _key(self, task: str) -> str:
+    def backbone_key(self, task: str) -> str:
         part = self.parts.get(task, "body")
         return part if isinstance(part, str) else f"for_{task}"
