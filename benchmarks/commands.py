@@ -6,14 +6,16 @@ LISTS holds BoLD's three tables. VIDEO stands in for all footage; joints and sco
 """
 
 import os
+import time
 from argparse import ArgumentParser, Namespace
+from collections import deque
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import torch
-from footage import write_bold_tree, write_clip
+from footage import repeat_video, write_bold_tree, write_clip
 from timing import MANET, python
 
 from manet.engine.config import load_config
@@ -21,6 +23,7 @@ from manet.engine.prepare import build_datasets
 from manet.registry import MODELS
 from manet.synthetic.interviews import generate_interviews
 from manet.synthetic.seated import RATE
+from manet.video.codec import decode
 
 CONFIG = "manet_bold_bome"
 STOP = """
@@ -148,6 +151,36 @@ def joints(args: Namespace) -> None:
         measure(f"predict, taught, {minutes} min", "predict", "12.pth", *inputs)
 
 
+def study(args: Namespace) -> None:
+    """Many short recordings, and both ends of a long video."""
+    generate_interviews(data := Path("data"), subjects=3, recordings=4)
+    rate = ("--fps", RATE)
+    python(
+        MANET, "teach", data / "intervals.csv", "--poses", data / "joints", "--out", "m.pth", *rate
+    )
+    for count in (20, 200):
+        (folder := Path(str(count))).mkdir()
+        table = np.load(_write_joints(Path(), 60))
+        for i in range(count):
+            np.save(folder / f"{i}.npy", table * np.r_[1, 1, np.tile((1 + i / 1000, 1, 1), 18)])
+        measure(
+            f"predict, taught, {count} minutes apart",
+            "predict",
+            "m.pth",
+            folder,
+            "--out",
+            f"out{count}",
+            *rate,
+        )
+        measure(f"poses, {count} minutes apart", "poses", folder, "--out", f"poses{count}", *rate)
+    write_clip(args.video, minute := Path("minute.mp4"), 60 * 25)
+    repeat_video(minute, hour := Path("hour.mp4"), 60)
+    for name, first in (("first", 0), ("last", 59 * 60 * 25)):
+        start = time.perf_counter()
+        deque(decode(hour, range(first, first + 60 * 25)), maxlen=0)
+        print(f"| the {name} minute of an hour's video | | {time.perf_counter() - start:.2f} s | |")
+
+
 def fitted(args: Namespace) -> None:
     for count in (1, 10):
         generate_interviews(data := Path(f"data{count}"), subjects=12, recordings=count)
@@ -170,7 +203,8 @@ def _write_joints(folder: Path, seconds: int, shrink: int = 1) -> Path:
 
 def main() -> None:
     parts = {
-        part.__name__: part for part in (bold, streams, pixels, table2, scores, joints, fitted)
+        part.__name__: part
+        for part in (bold, streams, pixels, table2, scores, joints, study, fitted)
     }
     parser = ArgumentParser(description=__doc__)
     for name in ("lists", "video"):

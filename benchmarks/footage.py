@@ -28,6 +28,23 @@ def write_clip(source: Path, path: Path, frames: int, height: int = 360) -> None
         container.mux(stream.encode())
 
 
+def repeat_video(source: Path, path: Path, times: int) -> None:
+    """Without encoding it again."""
+    with av.open(source) as clip, av.open(str(path), "w") as container:
+        stream = container.add_stream_from_template(original := clip.streams.video[0])
+        for turn in range(times):
+            clip.seek(0)
+            for packet in clip.demux(original):
+                if packet.pts is not None and packet.dts is not None:
+                    shift = turn * (original.duration or 0)
+                    packet.pts, packet.dts, packet.stream = (
+                        packet.pts + shift,
+                        packet.dts + shift,
+                        stream,
+                    )
+                    container.mux(packet)
+
+
 def write_people(path: Path, frames: int, height: int = 360, people: int = 1) -> None:
     """Joints in a box of 60% of the frame's height, which drifts across its middle."""
     frame, person = np.indices((frames, people)).reshape(2, -1)

@@ -117,13 +117,15 @@ def main() -> None:
     parser.add_argument("--arch", default="base")
     parser.add_argument("--rivals", nargs="+", choices=("bf16", "fp32"), help="default: both")
     parser.add_argument("--crops", nargs="*", type=int, choices=(1, 3), default=[3, 1])
+    parser.add_argument("--no-test", action="store_true", help="time the training alone")
     for name, default in {"train-rows": 800, "val-rows": 400, "epochs": 2, "batch": 8}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     with TemporaryDirectory() as folder:
         contest = Contest(parser.parse_args(), Path(folder))
         print(f"manet cache, once: {contest.ours(MANET, 'cache', CONFIG):.1f} s")
         contest.train()
-        contest.test()
+        if not contest.args.no_test:
+            contest.test()
 
 
 if __name__ == "__main__":

@@ -77,7 +77,12 @@ def test_own_labels_of_every_kind(page):
 def test_the_configs_that_go_past_manet(page, films):
     clips = [path.relative_to(films / "videos").as_posix() for path in films.glob("videos/*/*/*")]
     np.savez(page / "text.npz", video=clips, features=np.eye(len(clips), 384))
-    for name, changes in (("better", {}), ("with_text", {"dataset.streams.text.file": str(page / "text.npz")})):
+    for name, changes in (
+        ("better", {}),
+        ("with_text", {"dataset.streams.text.file": str(page / "text.npz")}),
+    ):
         options = reduced(load_config(page / f"{name}.py")) | changes | {"dataset.draws": 0}
-        last = manet.train(page / f"{name}.py", data_root=films, work_dir=page / name, cfg_options=options)
+        last = manet.train(
+            page / f"{name}.py", data_root=films, work_dir=page / name, cfg_options=options
+        )
         assert ("text" in manet.load_model(last).heads["lma"].layers) == (name == "with_text")

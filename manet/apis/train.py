@@ -14,7 +14,6 @@ from manet.engine.assemble import build_loader, build_parts, build_runner
 from manet.engine.checkpoint import Checkpoint, spec_of
 from manet.engine.compatibility import require_same_training
 from manet.engine.config import PathLike, load_config
-from manet.engine.hooks import FiniteLossHook
 from manet.engine.launch import from_rank_0, launched
 from manet.engine.loops import schedule
 from manet.engine.prepare import training_splits
@@ -80,7 +79,7 @@ def train(
                 save.best_metric(metrics.names())  # A misspelt one is refused before the training.
         runner = build_runner(cfg, parts, place, resume=resume, **loops)
         # Batch norm's statistics are averaged, so that all ranks validate the saved model.
-        for hook in (FiniteLossHook(), SyncBuffersHook(), save, stop := StopHook(save)):
+        for hook in (runner.losses, SyncBuffersHook(), save, stop := StopHook(save)):
             runner.register_hook(hook)
         if is_main_process():
             runner.logger.info(f"The config as it runs is {record_config(cfg, folder)}.")

@@ -19,6 +19,7 @@ from manet.datasets.dataset import Dataset
 from manet.engine.averaging import is_averaging
 from manet.engine.checkpoint import Checkpoint
 from manet.engine.compatibility import in_stored_order, require_same_model
+from manet.engine.hooks import RuntimeInfoWithoutLosses
 from manet.engine.keys import counts_iterations
 from manet.engine.launch import Place, in_turns
 from manet.engine.prepare import (
@@ -78,6 +79,7 @@ def build_runner(cfg: Config, parts: Parts, place: Place, **loops: Any) -> Manet
     """Open the log, and report the model and the data in it."""
     launcher, device = place
     default_hooks = deepcopy({**cfg.get("default_hooks", {}), "checkpoint": None})
+    default_hooks.setdefault("runtime_info", RuntimeInfoWithoutLosses())
     by_epoch = not counts_iterations(cfg)
     if logger := default_hooks.setdefault("logger", {"type": "LoggerHook"}):
         logger.setdefault("log_metric_by_epoch", by_epoch)

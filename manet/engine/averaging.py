@@ -49,6 +49,10 @@ class EMAHook(hooks.EMAHook):
             begin_epoch=begin_epoch,
         )
 
+    def before_run(self, runner: Runner) -> None:
+        super().before_run(runner)
+        self.ema_model.steps = self.ema_model.steps.cpu()  # It is read for each weight.
+
     def after_train_iter(self, runner: Runner, *args: Any, **kwargs: Any) -> None:
         if runner.optim_wrapper.should_update():  # Not for batches that only add to the gradient.
             super().after_train_iter(runner, *args, **kwargs)

@@ -18,6 +18,8 @@ from torch import nn
 
 from manet.engine.averaging import EMAHook
 from manet.engine.checkpoint import Checkpoint
+from manet.engine.compiling import compile_features
+from manet.engine.hooks import LossHook
 from manet.engine.layer_decay import decay_by_layer
 from manet.errors import ManetError
 from manet.models.weights import load_strictly
@@ -29,11 +31,18 @@ CHATTER = re.compile(
 )
 
 
+def fused(optimizer: dict[str, Any]) -> dict[str, Any]:
+    """An optimiser's config with one kernel for all weights, unless it chooses for itself."""
+    has_kernel = optimizer.get("type") in ("SGD", "Adam", "AdamW")
+    has_chosen = optimizer.keys() & {"fused", "foreach", "differentiable"}
+    return {**optimizer, "fused": True} if has_kernel and not has_chosen else optimizer
+
+
 class ManetRunner(Runner):
     """Starts from `checkpoint` if there is one: from its weights, or with `resume` where it was."""
 
     def __init__(self, device: torch.device, checkpoint: Checkpoint | None, **runner: Any) -> None:
-        self.device, self.checkpoint = device, checkpoint
+        self.device, self.checkpoint, self.losses = device, checkpoint, LossHook()
         super().__init__(**runner)
 
     @property
@@ -77,6 +86,8 @@ class ManetRunner(Runner):
         )
 
     def build_optim_wrapper(self, optim_wrapper: Any) -> Any:
+        if self.device.type == "cuda" and isinstance(optim_wrapper, dict):
+            optim_wrapper = {**optim_wrapper, "optimizer": fused(optim_wrapper["optimizer"])}
         built = super().build_optim_wrapper(optim_wrapper)
         rules = (self.cfg.get("optim_wrapper") or {}).get("paramwise_cfg") or {}
         if (rate := rules.get("layer_decay_rate")) is not None:
@@ -84,20 +95,9 @@ class ManetRunner(Runner):
         return built
 
     def _maybe_compile(self, target: str) -> None:
-        """Compile the networks for training, with a graph for each shape.
-
-        Dynamic shapes, or a limit that is reached, would make the kernels depend on the order in
-        which shapes came. A resumed run would then end with other bits.
-        """
-        if not (options := self.cfg.get("compile")):
-            return
-        model, eager = self.recognizer, self.recognizer.features
-        compiled = torch.compile(
-            eager, **{"dynamic": False, **({} if options is True else options)}
-        )
-        torch._dynamo.config.cache_size_limit = torch._dynamo.config.accumulated_cache_size_limit
-        model.features = lambda inputs: (compiled if model.training else eager)(inputs)
-        self.logger.info("The model is compiled, so its first steps take longer.")
+        if options := self.cfg.get("compile"):
+            compile_features(self.recognizer, {} if options is True else options)
+            self.logger.info("The model is compiled, so its first steps take longer.")
 
     def scale_lr(self, optim_wrapper: Any, auto_scale_lr: Any = None) -> None:
         """Unlike mmengine's, this counts accumulated batches."""
@@ -117,6 +117,7 @@ class ManetRunner(Runner):
 
     def test(self) -> dict[str, float]:
         with self._finishing():
+            self._maybe_compile("test_step")
             return super().test()
 
     @contextmanager

@@ -130,6 +130,7 @@ class SaveHook(Hook):
         return True
 
     def _write(self, runner: Runner, name: str, progress: dict[str, Any]) -> None:
+        runner.losses.read(runner)
         weights = runner.recognizer.state_dict()
         if not all(weight.isfinite().all() for weight in weights.values()):
             raise ManetError(f"The weights are no longer finite, so {name} was not written.")

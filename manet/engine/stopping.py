@@ -8,10 +8,12 @@ from contextlib import contextmanager
 from typing import Any
 
 import torch
-from mmengine.dist import all_reduce, barrier
+import torch.distributed as dist
+from mmengine.dist import barrier
 from mmengine.hooks import Hook
 from mmengine.runner import Runner
 
+from manet.engine.launch import PATIENCE
 from manet.engine.saving import SaveHook
 
 
@@ -20,6 +22,10 @@ class StopHook(Hook):
 
     def __init__(self, save: SaveHook) -> None:
         self.save, self.asked = save, False
+        # The processes agree through their CPUs, so that none waits for its GPU.
+        self.group: Any = (
+            dist.new_group(backend="gloo", timeout=PATIENCE) if dist.is_initialized() else None
+        )
 
     @contextmanager
     def listening(self) -> Iterator[None]:
@@ -45,7 +51,9 @@ class StopHook(Hook):
     after_val_iter = after_train_epoch  # Validation follows a save, and is repeated on resuming.
 
     def _anybody_asked(self) -> bool:
-        all_reduce(asked := torch.tensor(int(self.asked)), "max")
+        if self.group is None:
+            return self.asked
+        dist.all_reduce(asked := torch.tensor(int(self.asked)), dist.ReduceOp.MAX, self.group)
         return bool(asked)
 
     def _exit(self, runner: Runner) -> None:

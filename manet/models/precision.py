@@ -8,6 +8,7 @@ import torch
 PRECISIONS = ("auto", "bf16", "fp32")
 
 
+@torch.compiler.assume_constant_result
 def uses_bf16(precision: str, device: torch.device) -> bool:
     return has_bf16(device.type) if precision == "auto" else precision == "bf16"
 

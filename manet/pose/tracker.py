@@ -1,8 +1,10 @@
 """From detections to people. One tracker serves the estimator and every other tool."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import groupby, pairwise
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -19,6 +21,8 @@ GATE, GATE_PER_SECOND = 0.35, 0.5
 MOST_FLICKER = 0.15  # dropouts for each sighting
 SMALL, MOST_SHIMMER = 80, 0.06  # pixels; the share by which a bone changes between sightings
 SAMPLE = 1000  # sightings, from which a size or a shimmer is judged
+NEAR, APART = 0.08, 0.25  # body sizes from one frame to the next, for a match beyond doubt
+REMEMBERED = 60  # sightings
 NO_MATCH = 1e6
 
 
@@ -27,24 +31,30 @@ class _Open:
     """Somebody who may yet be seen again. Unseen joints are NaN."""
 
     points: np.ndarray
-    size: float
+    size: Any
     time: float
     velocity: np.ndarray = field(default_factory=lambda: np.zeros(2))
     rows: list[int] = field(default_factory=list)
+    known: int = 0  # how many of those the fields above have taken in
 
     def expected(self, time: float) -> np.ndarray:
         return self.points + self.velocity * min(time - self.time, 1)
 
-    def see(self, row: int, points: np.ndarray, size: float, time: float) -> None:
-        moves = (points - self.points)[~np.isnan(points + self.points)[:, 0]]
-        if len(moves) and time > self.time:
-            share = 1 - np.exp((self.time - time) / 0.2)
-            # The middle joint's move, since a stray one may have leapt across the picture.
-            self.velocity += share * (
-                np.sort(moves, axis=0)[len(moves) // 2] / (time - self.time) - self.velocity
-            )
-        self.points, self.size, self.time = points, size, time
-        self.rows.append(row)
+    def catch_up(self, detections: Detections, times: np.ndarray) -> None:
+        """Take in the rows that were added since the last call. Only the latest still matter."""
+        rows, self.known = self.rows[self.known :][-REMEMBERED:], len(self.rows)
+        if not rows:
+            return
+        points = np.concatenate([self.points[None], seen_points(detections.joints[rows])])
+        moments = np.append(self.time, times[detections.frames[rows]])
+        # The middle joint's move, since a stray one may have leapt across the picture.
+        moves = np.sort(np.diff(points, axis=0), axis=1)
+        counts = (~np.isnan(moves[..., 0])).sum(axis=1).tolist()
+        for move, count, seconds in zip(moves, counts, np.diff(moments).tolist(), strict=True):
+            if count and seconds > 0:
+                share = 1 - math.exp(-seconds / 0.2)
+                self.velocity += share * (move[count // 2] / seconds - self.velocity)
+        self.points, self.size, self.time = points[-1], body_sizes(points[-1]), moments[-1]
 
 
 def track(
@@ -83,8 +93,9 @@ def track(
 
 
 def mean_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """(A, 18, 2) and (B, 18, 2) -> (A, B), over the joints that both have; inf without any."""
-    distances = np.linalg.norm(first[:, None] - second, axis=-1)
+    """(..., A, 18, 2) and (..., B, 18, 2) -> (..., A, B) over shared joints; inf without any."""
+    offsets = first[..., None, :, :] - second[..., None, :, :, :]
+    distances = np.hypot(offsets[..., 0], offsets[..., 1])
     common = (~np.isnan(distances)).sum(axis=-1)
     return np.where(common, np.nansum(distances, axis=-1) / common.clip(1), np.inf)
 
@@ -112,17 +123,56 @@ def _some(joints: np.ndarray, rows: np.ndarray | list[int]) -> np.ndarray:
 def _follow(rows: np.ndarray, detections: Detections, times: np.ndarray) -> list[list[int]]:
     everybody: list[_Open] = []
     present: list[_Open] = []
-    for frame, group in groupby(rows.tolist(), detections.frames.__getitem__):
-        points = seen_points(detections.joints[in_frame := list(group)])
-        time, sizes = times[frame], body_sizes(points)
+    latest: list[_Open] = []  # whose each row of the last frame was
+    frames, starts, counts = np.unique(
+        detections.frames[rows], return_index=True, return_counts=True
+    )
+    earlier = _obvious_links(detections.joints, rows, starts, counts, times[frames])
+    all_rows, moments = rows.tolist(), times[frames].tolist()
+    for start, count, time in zip(starts.tolist(), counts.tolist(), moments, strict=True):
+        in_frame = all_rows[start : start + count]
+        if earlier[start] >= 0:
+            latest = [latest[i] for i in earlier[start : start + count]]
+            for person, row in zip(latest, in_frame, strict=True):
+                person.rows.append(row)
+            continue
+        for person in present:
+            person.catch_up(detections, times)
+        points = seen_points(detections.joints[in_frame])
+        sizes = body_sizes(points)
         present = [person for person in present if time - person.time <= LONGEST_ABSENCE]
         matched = dict(_match(present, points, sizes, time)) if present else {}
         for i, row in enumerate(in_frame):
-            if (person := matched.get(i)) is None:
-                everybody.append(person := _Open(points[i], sizes[i], time))
-                present.append(person)
-            person.see(row, points[i], sizes[i], time)
+            if i not in matched:
+                everybody.append(matched.setdefault(i, _Open(points[i], sizes[i], time)))
+                present.append(matched[i])
+            matched[i].rows.append(row)
+        latest = [matched[i] for i in range(count)]
     return [person.rows for person in everybody]
+
+
+def _obvious_links(
+    joints: np.ndarray, rows: np.ndarray, starts: np.ndarray, counts: np.ndarray, times: np.ndarray
+) -> list[int]:
+    """Each row's place in the frame before, or -1 for all rows of a frame that needs matching.
+
+    Most frames have the same people as the last, each still near their own place and far from any
+    other's. Those are found all at once.
+    """
+    links = np.full(len(rows), -1)
+    follows = np.flatnonzero((np.diff(counts) == 0) & (np.diff(times) <= 0.5)) + 1
+    for count in np.unique(counts[follows]).tolist():
+        frames = follows[counts[follows] == count]
+        for some in np.array_split(frames, min(len(frames) * count**2 // 2048 + 1, len(frames))):
+            places = starts[some, None] + np.arange(count)
+            now, before = (seen_points(joints[rows[at]]) for at in (places, places - count))
+            sizes, known = body_sizes(now)[:, :, None], body_sizes(before)[:, None]
+            offsets = mean_distances(now, before) / np.maximum(sizes, known)
+            near = (offsets < NEAR) & (np.abs(np.log(sizes / known)) < 0.4)
+            is_clear = (near | (offsets > APART)).all(axis=(1, 2))
+            is_clear &= (near.sum(axis=1) == 1).all(axis=1) & (near.sum(axis=2) == 1).all(axis=1)
+            links[places[is_clear]] = near[is_clear].argmax(axis=2)
+    return links.tolist()
 
 
 def _match(

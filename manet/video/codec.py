@@ -1,91 +1,79 @@
 """Decoding and encoding, with PyAV. Frames are numbered in the order they are shown, from 0."""
 
-import re
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from fractions import Fraction
-from itertools import cycle
+from itertools import chain, cycle, dropwhile
 from pathlib import Path
-from typing import NamedTuple
 
 import av
 import cv2
 import numpy as np
-from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
-from manet.errors import AbsentError, ManetError
-from manet.limits import FRAME_SIDE
+from manet.errors import ManetError
+from manet.video.container import Orientation, open_video
+from manet.video.probe import probe
 
 # Settings for decoding fast from any frame, at a loss too small to see.
 X264 = {"crf": "17", "preset": "veryfast", "tune": "fastdecode,psnr", "g": "12", "bf": "0"}
 # Without this, libx264's output on AVX-512 depends on uninitialised memory.
 X264["x264-params"] = "cpu-independent=1"
-COVER = av.stream.Disposition.attached_pic
-NOT_VIDEO = re.compile(r"image2|\w+_pipe|tty")  # FFmpeg's names for these formats
+FAR = 300  # frames, beyond which seeking is quicker than decoding
 TICK = Fraction(1, 90_000)
 Numbered = tuple[int, np.ndarray]
 WriteFrame = Callable[[np.ndarray], None]
 
 
-class Orientation(NamedTuple):
-    """How a phone or an editor asks for stored frames to be shown."""
-
-    sideways: bool = False
-    down: int = 1  # -1 reverses the rows, once they lie across
-    across: int = 1
-
-    @classmethod
-    def of(cls, frame: av.VideoFrame) -> "Orientation":
-        # `frame.rotation` would take a mirror image for a half turn.
-        if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
-            return cls()
-        a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
-        sideways = abs(b) > abs(a)
-        return cls(sideways, *(-1 if x < 0 else 1 for x in ((b, c) if sideways else (d, a))))
-
-    def upright(self, image: np.ndarray) -> np.ndarray:
-        return (image.swapaxes(0, 1) if self.sideways else image)[:: self.down, :: self.across]
-
-
-@contextmanager
-def open_video(path: Path, **options: str) -> Iterator[tuple[InputContainer, av.VideoStream]]:
-    """A file and its first moving picture. FFmpeg's errors in the block name the file."""
-    if not path.is_file():
-        raise AbsentError(f"{path} does not exist.")
-    try:
-        # An absolute path, or FFmpeg takes what precedes a colon for a protocol.
-        name = str(path.absolute())
-        with av.open(name, container_options=options) as container:
-            streams = [s for s in container.streams.video if not s.disposition & COVER]
-            if not streams:
-                raise ManetError(f"{path} has no video stream.")
-            if not all(stream.cctx for stream in streams):
-                raise ManetError(f"{path} is in a codec that FFmpeg cannot decode.")
-            if NOT_VIDEO.fullmatch(container.format.name):
-                raise ManetError(f"{path} is a picture or a text, not a video.")
-            if max(size := (streams[0].cctx.width, streams[0].cctx.height)) > FRAME_SIDE:
-                raise ManetError(
-                    f"{path} is {size[0]}×{size[1]}, over the limit of {FRAME_SIDE} pixels a side."
-                )
-            for stream in streams:
-                stream.cctx.thread_count = 1  # Callers run a process per core.
-            yield container, streams[0]
-    except av.FFmpegError as error:
-        raise ManetError(f"{path} cannot be read as video: {error.strerror}.") from error
-
-
 def decode(path: Path, wanted: Collection[int]) -> Iterator[Numbered]:
     """The wanted frames in order: their number and (H, W, 3) upright RGB."""
-    last, converter, turn = max(wanted), VideoReformatter(), None
-    with open_video(path) as (container, stream):
-        for number, frame in enumerate(container.decode(stream)):
+    converter, turn = VideoReformatter(), None
+    numbers = np.array(sorted(wanted))
+    for run in np.split(numbers, np.flatnonzero(np.diff(numbers) > FAR) + 1):
+        for number, frame in _frames(path, run.tolist()):
             if number in wanted:
                 image = converter.reformat(frame, format="rgb24", threads=1).to_ndarray()
                 yield number, (turn := turn or Orientation.of(frame)).upright(image)
+
+
+def still(path: Path, number: int) -> np.ndarray:
+    return next(decode(path, {number}))[1]
+
+
+def _frames(path: Path, run: list[int]) -> Iterator[tuple[int, av.VideoFrame]]:
+    """Every frame from a run's first to its last. Where seeking fails, all before are decoded."""
+    due, last = run[0], run[-1]
+    # In some formats, a seek lands after the key frame that it was meant to find.
+    for lead in (0, 2, 20) if due > FAR else ():
+        for number, frame in _after_seek(path, due, lead):
+            yield number, frame
+            if (due := number + 1) > last:
+                return
+    with open_video(path) as (container, stream):
+        for number, frame in enumerate(container.decode(stream)):
+            if number >= due:
+                yield number, frame
             if number == last:
                 return
     raise ManetError(f"{path} is damaged: decoding ends before frame {last}.")
+
+
+def _after_seek(path: Path, first: int, lead: float) -> Iterator[tuple[int, av.VideoFrame]]:
+    """The frames from `first` on, for as long as each follows a key frame and has its own time."""
+    if (times := probe(path).times) is None or first >= len(times):
+        return
+    with open_video(path) as (container, stream), suppress(av.FFmpegError):
+        tick = float(stream.time_base or 1)
+        container.seek(round((times[first] - lead) / tick), stream=stream)
+        frames = dropwhile(lambda frame: not frame.key_frame, container.decode(stream))
+        if (key := next(frames, None)) is None or key.pts is None or key.pts * tick > times[first]:
+            return
+        numbers = range(np.searchsorted(times, key.pts * tick), len(times))
+        for number, frame in zip(numbers, chain([key], frames), strict=False):
+            if frame.pts is None or frame.pts * tick != times[number]:
+                return
+            if number >= first:
+                yield number, frame
 
 
 @contextmanager

@@ -1,16 +1,13 @@
 """A video as it is shown: when each frame appears, upright, and in square pixels."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import av
 import cv2
 import numpy as np
 
 from manet.errors import ManetError
 from manet.limits import FPS, HOURS
-from manet.video.codec import Orientation, decode, open_video
 from manet.video.probe import probe
 
 
@@ -62,22 +59,6 @@ class Playback:
     def squared(self, image: np.ndarray) -> np.ndarray:
         height, width, _ = image.shape
         return cv2.resize(image, (round(width * self.pixel_aspect), height))
-
-    def still(self, path: Path, number: int) -> np.ndarray:
-        """The upright frame, without decoding all that comes before."""
-        # In some formats, a seek lands after the key frame that it was meant to find.
-        for lead in (0, 2, 20):
-            with open_video(path) as (container, stream):
-                tick = stream.time_base or 1
-                target = round((self.start + self.times[number]) / tick)
-                with suppress(av.FFmpegError):  # A raw stream cannot seek.
-                    container.seek(target - round(lead / tick), stream=stream)
-                    later = (
-                        f for f in container.decode(stream) if f.pts is None or f.pts >= target
-                    )
-                    if (frame := next(later, None)) and frame.pts == target:
-                        return Orientation.of(frame).upright(frame.to_ndarray(format="rgb24"))
-        return next(decode(path, {number}))[1]
 
 
 def _require_within_limits(frames: int, fps: float) -> None:

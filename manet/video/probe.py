@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import av
 import numpy as np
 
 from manet.errors import ManetError
-from manet.video.codec import Orientation, open_video
+from manet.video.container import Orientation, open_video
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,12 @@ class VideoInfo:
 
 
 def probe(path: Path) -> VideoInfo:
+    stat = path.stat() if path.is_file() else None
+    return _probe(path, stat and (path.absolute(), stat.st_ino, stat.st_size, stat.st_mtime_ns))
+
+
+@lru_cache(maxsize=16)
+def _probe(path: Path, _stamp: object) -> VideoInfo:
     with open_video(path) as (container, stream):
         first = None
         stamps: list[Any] = []

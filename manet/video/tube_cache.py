@@ -15,7 +15,8 @@ from av.container import InputContainer
 
 from manet.errors import ManetError
 from manet.io.files import atomic
-from manet.video.codec import Numbered, WriteFrame, h264_writer, open_video, written_rgb
+from manet.video.codec import Numbered, WriteFrame, h264_writer, written_rgb
+from manet.video.container import open_video
 from manet.video.tube import Tube
 
 VERSION = 4  # Raise it when the same video and settings would give other pixels.

@@ -8,6 +8,7 @@ import numpy as np
 from manet.io.guard import is_ours, replacing
 from manet.pose.draw import draw_skeleton
 from manet.pose.track import Track
+from manet.video.codec import still
 from manet.video.playback import Playback
 from manet.video.tube import TubeSettings, follow
 
@@ -40,7 +41,7 @@ def write_thumbnails(
 
 def write_picture(path: Path, moment: Track, playback: Playback, video: Path) -> None:
     """The whole frame, with one person's skeleton."""
-    image = playback.squared(np.ascontiguousarray(playback.still(video, int(moment.frames[0]))))
+    image = playback.squared(np.ascontiguousarray(still(video, int(moment.frames[0]))))
     draw_skeleton(image, moment.joints[0] * (playback.pixel_aspect, 1, 1), guesses=False)
     with replacing(path) as scratch:
         scratch.write_bytes(cv2.imencode(path.suffix, image[..., ::-1])[1])
@@ -53,7 +54,7 @@ def _thumbnail(moment: Track, playback: Playback, video: Path | None) -> np.ndar
     )
     image = np.full((SIDE, SIDE, 3), 245, np.uint8)
     if video:
-        image = tube.cut(number, playback.still(video, number), SIDE)
+        image = tube.cut(number, still(video, number), SIDE)
     assert tube.boxes is not None
     corner, size = tube.boxes[0].reshape(2, 2)
     joints = np.column_stack(

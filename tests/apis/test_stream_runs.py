@@ -56,7 +56,10 @@ def scores(folder):
 @pytest.mark.parametrize("stream", ["scene", "body"])
 def test_a_label_that_shows_in_the_scene_is_learned_only_from_it(stream, lamps, tmp_path):
     changes = {f"dataset.streams.{n}": None for n in {"scene", "body", "head", "joints"} - {stream}}
-    changes |= {"train_cfg": dict(max_epochs=25, val_interval=25), "train_dataloader.batch_size": 16}
+    changes |= {
+        "train_cfg": dict(max_epochs=25, val_interval=25),
+        "train_dataloader.batch_size": 16,
+    }
     changes |= {"model.tasks.emotion.labels": ["Fear"], "model.bridge_loss": None}
     where = dict(data_root=lamps, work_dir=tmp_path, cfg_options=options("manet_frozen", **changes))
     area = manet.test("manet_frozen", manet.train("manet_frozen", **where), **where)["emotion/mAR"]

@@ -10,8 +10,8 @@ import manet
 from manet import ManetError, limits
 from manet.io.tables import read_table
 from manet.pose.detections import read_detections
+from manet.video import codec
 from manet.video.codec import decode
-from manet.video.playback import Playback
 from manet.video.probe import probe
 
 NOISE = np.random.default_rng(0).integers(256, size=(100, 48, 64, 3), dtype=np.uint8)
@@ -101,10 +101,34 @@ def test_turned_and_mirrored_frames_are_shown_as_asked(degrees, mirror, tmp_path
     assert ((next(decode(tmp_path / "a.mp4", {0}))[1] > 127) == (expected > 127)).all()
 
 
-def test_a_still_of_a_camcorders_stream_is_the_frame_asked_for(tmp_path):
-    counting_stream(path := tmp_path / "a.mts")
-    playback = Playback.of(path)
-    assert [round(playback.still(path, n).mean() / 3) for n in (0, 10, 60, 74)] == [0, 10, 60, 74]
+@pytest.mark.parametrize(
+    ("name", "codec_name"),
+    [
+        ("a.mp4", "libx264"),
+        ("a.mts", "libx264"),
+        ("a.mkv", "libx264"),
+        ("a.avi", "libx264"),
+        ("b.avi", "mpeg4"),
+        ("a.mpg", "mpeg2video"),
+        ("a.h264", "libx264"),
+    ],
+)
+def test_seeking_gives_the_frames_that_decoding_from_the_start_does(
+    name, codec_name, tmp_path, monkeypatch
+):
+    with av.open(str(path := tmp_path / name), "w") as container:
+        stream = container.add_stream(codec_name, 25, {"g": "12", "bf": "2"}, width=64, height=48)
+        for n in range(90):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(np.roll(NOISE[0], n, axis=1))))
+        container.mux(stream.encode())
+    with av.open(path) as container:
+        expected = [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
+    monkeypatch.setattr(codec, "FAR", 3)
+    wanted = [5, 11, 12, 23, 24, 25, 47, 60, 89]
+    found = dict(decode(path, set(wanted)))
+    assert [*found] == wanted and all((found[n] == expected[n]).all() for n in wanted)
+    if name == "a.mp4":
+        assert next(codec._after_seek(path, 60, 0))[0] == 60
 
 
 def test_a_stream_that_starts_between_key_frames_counts_what_can_be_shown(tmp_path):

@@ -1,6 +1,7 @@
 """Penn Action's label files (Zhang, Zhu and Derpanis, 2013), as distributed."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from manet.datasets.readers.examples import draw_examples
 from manet.datasets.readers.labels import only_task
 from manet.datasets.sample import Reading, Sample
 from manet.errors import ManetError
+from manet.io.journal import stamp
 from manet.pose.skeleton import PENN, from_layout
 from manet.pose.track import Track
 from manet.recordings.recording import Recording
@@ -51,8 +53,9 @@ class PennAction:
         return Reading(test, ["No clip is left from training, so this is the TEST set."])
 
 
-def _clip(path: Path, task: Task) -> tuple[Sample, bool] | None:
-    """The sample and whether it is for training, or None for an action that the task lacks."""
+@lru_cache(maxsize=4096)  # Each split needs every file, if only to learn that it is another's.
+def _read(path: Path, _stamp: str) -> tuple[str, bool, Track]:
+    """The action, whether it is for training, and the joints."""
     from scipy.io import loadmat
 
     try:
@@ -61,11 +64,16 @@ def _clip(path: Path, task: Task) -> tuple[Sample, bool] | None:
         points = np.dstack([content["x"], content["y"]]).reshape(-1, len(PENN), 2)
     except Exception as error:  # A damaged file can raise anything.
         raise ManetError(f"{path} is not one of Penn Action's label files: {error!r}.") from error
-    if action not in task.labels:
-        return None
     # The visibility flags are not read: which joints are hidden would give the action away.
     joints = from_layout(np.dstack([points, (points > PLACEHOLDER).any(axis=2)]), PENN)
-    track = Track.of(joints)
+    return action, training, Track.of(joints)
+
+
+def _clip(path: Path, task: Task) -> tuple[Sample, bool] | None:
+    """The sample and whether it is for training, or None for an action that the task lacks."""
+    action, training, track = _read(path, stamp(path, str(path.absolute())))
+    if action not in task.labels:
+        return None
     recording = Recording(
         path.stem, joints=path, known_tracks={0: track} if len(track.frames) else {}
     )

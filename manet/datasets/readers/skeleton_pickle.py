@@ -2,6 +2,7 @@
 
 import pickle
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from manet.datasets.readers.labels import only_task
 from manet.datasets.sample import Reading, Sample
 from manet.errors import ManetError, first_few
+from manet.io.journal import stamp
 from manet.pose.skeleton import COCO, from_layout
 from manet.pose.track import Track
 from manet.recordings.recording import Recording
@@ -50,11 +52,15 @@ class SkeletonPickle:
         if not (name := self.splits[split]):
             return Reading()
         path, task = root / self.file, only_task(tasks, "SkeletonPickle")
-        content = _unpickle(path)
+        if not path.is_file():
+            raise ManetError(f"{path} does not exist. Put it there, or pass --data-root.")
+        content = _unpickle(path, stamp(path, str(path.absolute())))
         if not isinstance(content, dict) or not content.keys() >= {"split", "annotations"}:
             raise ManetError(f"{path} has no `split` and `annotations`, as MMAction2's files do.")
         if name not in content["split"]:
             raise ManetError(f"{path} has no split '{name}', but {first_few([*content['split']])}.")
+        if split != "train":  # It comes last, so the memory is free for the training.
+            _unpickle.cache_clear()
         wanted, samples = set(content["split"][name]), []
         for clip in content["annotations"]:
             if (key := clip.get("frame_dir", clip.get("filename"))) in wanted:
@@ -100,9 +106,8 @@ class _ArraysOnly(pickle.Unpickler):
         return super().find_class(module, name)
 
 
-def _unpickle(path: Path) -> Any:
-    if not path.is_file():
-        raise ManetError(f"{path} does not exist. Put it there, or pass --data-root.")
+@lru_cache(maxsize=1)  # One file holds all splits, and may have gigabytes.
+def _unpickle(path: Path, _stamp: str) -> Any:
     try:
         with path.open("rb") as file:
             return _ArraysOnly(file, encoding="latin1").load()

@@ -124,7 +124,7 @@ class SwinBlock(nn.Module):
         return self.attn(x, self.norm1)
 
     def _mix(self, x: Tensor) -> Tensor:
-        chunks = 1 if takes_accelerator_path(x) else max(1, x.numel() // MLP_INPUTS_PER_CHUNK)
+        chunks = max(1, x.numel() // MLP_INPUTS_PER_CHUNK) if _is_eager_on_cpu(x) else 1
         fc1, act, fc2 = self.mlp
         parts = x.flatten(0, 3).chunk(chunks) if chunks > 1 else [x]
         mixed = [_project(_project(part, self.norm2, fc1), act, fc2) for part in parts]
@@ -135,9 +135,9 @@ class SwinBlock(nn.Module):
         if not (self.training and self.drop_path):
             return x + branch(x)
         keep = 1 - self.drop_path
-        kept = x.new_empty(len(x)).bernoulli_(keep)
+        kept = x.new_empty(x.shape[0]).bernoulli_(keep)
         # Reading the mask would stall a GPU, and give a compiler new shapes at each step.
-        if takes_accelerator_path(x) or torch.compiler.is_compiling():
+        if not _is_eager_on_cpu(x):
             return x.addcmul(branch(x), kept.view(-1, 1, 1, 1, 1) / keep)
         # The CPU does not compute what would be multiplied by zero.
         if kept.all():
@@ -172,6 +172,11 @@ class SwinStage(nn.Module):
         for block in self.blocks:
             x = checkpoint(block, x, use_reentrant=False) if self.with_cp else block(x)
         return self.downsample(x)
+
+
+def _is_eager_on_cpu(x: Tensor) -> bool:
+    """Only then may the work depend on the batch's size, or on what was drawn."""
+    return not (takes_accelerator_path(x) or torch.compiler.is_compiling())
 
 
 def _project(x: Tensor, first: Layer, linear: nn.Module) -> Tensor:

@@ -36,7 +36,8 @@ class JointEncoder(nn.Module):
 
     def points(self, joints: Tensor) -> Tensor:
         """(B, T, 18, 3) -> (B, T, J, 2) of this part, in torsos."""
-        return joints[:, :, indexes(self.names), :2] / TORSO
+        # Indexing by a list would copy it to a GPU, and wait for that.
+        return torch.stack([joints[:, :, i, :2] for i in indexes(self.names)], dim=2) / TORSO
 
     def encode(self, points: Tensor) -> Tensor:
         """(B, T, J, 2) -> (B, C)."""

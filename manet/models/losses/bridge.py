@@ -28,6 +28,9 @@ class BridgeLoss(nn.Module):
         epsilon: Only predictions surer than this supervise. None takes all, as soft targets.
     """
 
+    emotions: Tensor
+    unrelated: Tensor  # (emotions, elements)
+
     def __init__(
         self,
         tasks: Mapping[str, Task],
@@ -41,12 +44,17 @@ class BridgeLoss(nn.Module):
         if epsilon is not None and not 0 <= epsilon < 1:
             raise ManetError(f"model.bridge_loss.epsilon must be None or in [0, 1), not {epsilon}.")
         movement, emotion = (require(tasks, name, "bridge_loss") for name in (source, target))
-        self.emotions = [emotion.index(label) for label in elements]
-        self.elements = [[movement.index(label) for label in group] for group in elements.values()]
+        # Indexing by a list would copy it to a GPU at each step, and wait for that.
+        emotions = torch.tensor([emotion.index(label) for label in elements])
+        unrelated = torch.ones(len(elements), len(movement.labels), dtype=torch.bool)
+        for row, group in zip(unrelated, elements.values(), strict=True):
+            row[[movement.index(label) for label in group]] = False
+        self.register_buffer("emotions", emotions, persistent=False)
+        self.register_buffer("unrelated", unrelated, persistent=False)
         self.source, self.target = source, target
         self.epsilon, self.loss_weight = epsilon, loss_weight
 
     def forward(self, logits: Mapping[str, Tensor]) -> Tensor:
-        evidence = torch.stack([logits[self.source][:, i].amax(1) for i in self.elements], dim=1)
-        emotions = logits[self.target][:, self.emotions]
+        evidence = logits[self.source][:, None].masked_fill(self.unrelated, -torch.inf).amax(2)
+        emotions = logits[self.target].index_select(1, self.emotions)
         return self.loss_weight * bridge_loss(emotions, evidence, self.epsilon)

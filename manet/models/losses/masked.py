@@ -19,11 +19,11 @@ class MaskedBCELoss(nn.Module):
     """
 
     def forward(self, logits: Tensor, labels: Tensor, weights: Tensor | None = None) -> Tensor:
-        losses = self.each(logits, labels.nan_to_num()) * labels.isfinite()
-        return (losses if weights is None else losses * weights).mean()
+        known = labels.isfinite().to(logits.dtype)
+        return self.mean(logits, labels.nan_to_num(), known if weights is None else known * weights)
 
-    def each(self, logits: Tensor, targets: Tensor) -> Tensor:
-        return F.binary_cross_entropy_with_logits(logits, targets, reduction="none")
+    def mean(self, logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
+        return F.binary_cross_entropy_with_logits(logits, targets, weight=weights)
 
 
 @MODELS.register_module()
@@ -46,7 +46,7 @@ class MaskedAsymmetricLoss(MaskedBCELoss):
             raise ManetError("A loss's gammas must be 0 or more, and its margin within [0, 1).")
         self.gammas, self.margin = (gamma_positive, gamma_negative), margin
 
-    def each(self, logits: Tensor, targets: Tensor) -> Tensor:
+    def mean(self, logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
         log_yes, log_no = F.logsigmoid(logits), F.logsigmoid(-logits)
         # A power below 1 has no gradient at 0.
         missed, wrong = (p.clamp(min=1e-12) for p in (log_no.exp(), log_yes.exp() - self.margin))
@@ -54,7 +54,7 @@ class MaskedAsymmetricLoss(MaskedBCELoss):
             log_no = (-wrong).log1p()
         positive = self.positive_weight * targets * missed ** self.gammas[0] * log_yes
         negative = self.negative_weight * (1 - targets) * wrong ** self.gammas[1] * log_no
-        return -(positive + negative)
+        return -(weights * (positive + negative)).mean()
 
 
 @MODELS.register_module()
