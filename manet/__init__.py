@@ -6,8 +6,8 @@ from typing import Any
 from manet.errors import ManetError
 
 COMMANDS = (
-    "cache", "check", "clips", "compare", "curves", "demo", "export", "features", "poses",
-    "predict", "score", "strips", "teach", "test", "train",
+    "cache", "check", "clips", "compare", "curves", "demo", "export", "features", "measure",
+    "poses", "predict", "review", "score", "strips", "summarize", "teach", "test", "train",
 )  # fmt: skip
 __all__ = ["ManetError", "load_model", *COMMANDS]
 

@@ -20,6 +20,7 @@ from manet.coding.elan import write_eaf
 from manet.coding.formats import read_coding
 from manet.engine.config import load_config
 from manet.inference import pose_maker
+from manet.pose.estimators.base import Estimator
 from manet.synthetic.films import generate
 from manet.synthetic.interviews import generate_interviews
 
@@ -56,14 +57,11 @@ def steps(page):
             yield from (line.split("\t")[:-1] for line in printed.splitlines())
 
 
-class Waving:
+class Waving(Estimator):
     """In place of RTMPose: somebody whose hand is up in every other second."""
 
     def __init__(self, *_):
         self.rng = np.random.default_rng(0)
-
-    def forget(self):
-        pass
 
     def __call__(self, image, time):
         joints = standing() + self.rng.normal(0, 1, (1, 18, 3)) * (1, 1, 0)
@@ -86,7 +84,7 @@ def desk(films, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for module in (cache, check, features, testing, train):
         monkeypatch.setattr(module, "load_config", small_config)
-    monkeypatch.setattr(pose_maker, "Estimator", Waving)
+    monkeypatch.setattr(pose_maker, "estimator_for", lambda _: Waving)
     monkeypatch.setattr(demo, "generate", partial(generate, clips=20))
     monkeypatch.setattr(
         demo, "generate_interviews", partial(generate_interviews, recordings=1, seconds=12)

@@ -18,7 +18,7 @@ from manet.io.guard import replacing, require_replaceable
 from manet.pose.normalise import torso_length
 from manet.pose.repair import repair
 from manet.pose.track import Track, write_tracks
-from manet.recordings.finding import RecordingFiles, find_recordings, for_each_recording
+from manet.recordings.finding import RecordingFiles, find_recordings
 from manet.recordings.opening import PoseOptions
 from manet.recordings.recording import Recording
 from manet.video.codec import decode, h264_writer
@@ -76,7 +76,7 @@ def clips(
     def cut(files: RecordingFiles) -> list[_Row]:
         return list(_cut(maker.recording(files), out))
 
-    found, failures = for_each_recording(find_recordings(inputs, poses, out), cut)
+    found, failures = maker.for_each(find_recordings(inputs, poses, out), cut, "threads")
     if not (rows := list(chain(*found.values()))):
         raise ManetError("Nobody moves for a second in these videos, so there is nothing to code.")
     # The last fifth is for validation: whole videos where there are five, else whole clips.

@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from manet.inference.pose_maker import PoseMaker
-from manet.recordings.finding import find_recordings, for_each_recording
+from manet.recordings.finding import RecordingFiles, find_recordings
+from manet.recordings.joints_table import write_joints_table
 from manet.recordings.opening import PoseOptions
+from manet.recordings.recording import Recording
+from manet.registry import load_plugins
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,8 @@ def poses(
     estimator: Sequence[str] = ("balanced",),
     device: str = "cpu",
     cache_dir: str | Path | None = None,
+    csv: bool = False,
+    plugins: Sequence[str | Path] = (),
 ) -> Poses:
     """Write each recording's joints, a picture of its people, and a table for their names.
 
@@ -37,7 +42,10 @@ def poses(
         orientation: 'y-up' for imported joints whose y axis points up, and 'any' for people who
             really are upside down or on their side.
         estimator: 'lightweight', 'balanced', 'performance', or a detector's and a pose model's
-            ONNX files. Named models are downloaded to `cache_dir`.
+            ONNX files, for RTMPose; 'mediapipe', or a .task file. Named models are downloaded to
+            `cache_dir`.
+        csv: Also write <name>.joints.csv, with a row for each joint that is seen in each frame.
+        plugins: Python files that register estimators of your own.
 
     Returns:
         By recording, the path of its `joints`, or among the `failures` what went wrong.
@@ -45,4 +53,12 @@ def poses(
     maker = PoseMaker(
         Path(out), PoseOptions(fps, layout, size, orientation), estimator, device, cache_dir
     )
-    return Poses(*for_each_recording(find_recordings(inputs, out=Path(out)), maker.make))
+
+    def make(files: RecordingFiles) -> Path:
+        joints = maker.make(files)
+        if csv:
+            write_joints_table(joints, Recording(files.name, joints=joints))
+        return joints
+
+    load_plugins(plugins)
+    return Poses(*maker.for_each(find_recordings(inputs, out=Path(out)), make, "processes"))

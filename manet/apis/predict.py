@@ -13,9 +13,10 @@ from manet.inference.analysis import Analysis
 from manet.inference.pipeline import Pipeline
 from manet.inference.pose_maker import PoseMaker
 from manet.inference.study import REPORT, Result, Study
+from manet.inference.taught import TaughtPredictor
 from manet.io.guard import replacing
 from manet.io.journal import Journal
-from manet.recordings.finding import RecordingFiles, find_recordings, for_each_recording
+from manet.recordings.finding import RecordingFiles, find_recordings
 from manet.recordings.opening import PoseOptions
 from manet.recordings.recording import Recording
 from manet.tasks import notices_of
@@ -86,7 +87,9 @@ def predict(
     def analyse(files: RecordingFiles) -> _Analysed:
         return _analyse(pipeline, maker.recording(files), person, out, overlay=video)
 
-    done, failures = for_each_recording(recordings, analyse)
+    # A network's own operators use every core. A taught model's are too small for that.
+    workers = "threads" if isinstance(pipeline.first, TaughtPredictor) else None
+    done, failures = maker.for_each(recordings, analyse, workers)
     findings = [findings for found in done.values() for findings in found.findings]
     timelines, bouts = _joined(findings)
     analysis = Analysis.of(timelines, bouts, pipeline.tasks, failures)

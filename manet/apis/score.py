@@ -15,8 +15,7 @@ from manet.evaluation.reliability import Pair, Reliability
 from manet.evaluation.run_folders import LABELS, SCORES, find_scores
 from manet.evaluation.summary import summary
 from manet.evaluation.two_coders import coded_pairs, is_coding
-from manet.inference.analysis import table_rows
-from manet.io.files import write_csv
+from manet.io.files import table_rows, write_csv
 from manet.io.guard import replacing
 
 AGREEMENT_TABLES = ("agreement.csv", "confusion.csv")

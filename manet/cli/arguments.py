@@ -52,7 +52,8 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "--estimator": dict(
         nargs="+",
         metavar="MODEL",
-        help="lightweight, balanced (default), performance, or DETECTOR.onnx POSE.onnx",
+        help="lightweight, balanced (default), performance or DETECTOR.onnx POSE.onnx; "
+        "or mediapipe, or FILE.task",
     ),
     "--tiers": dict(
         nargs="+", metavar="NAME", help="the ELAN tiers, or a table's columns, that hold the coding"
@@ -70,6 +71,10 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "--first-stage": dict(metavar="MODEL", help="for a second stage that does not hold its own"),
     "--features": dict(nargs="+", metavar="[NAME=]FILE", help="for a stream of stored features"),
     "--weights": dict(type=float, nargs="+", metavar="W", help="each RUN's share in an ensemble"),
+    "--csv": dict(action="store_true", help="also write the joints as a tidy table"),
+    "--plugins": dict(nargs="+", metavar="FILE.py", help="with your own measures or estimators"),
+    "--bin": dict(type=float, metavar="S", help="seconds in a row (default: the whole recording)"),
+    "--bouts": dict(metavar="PATH", help="a coding, or predict's results: a row for each bout"),
     "--labels": dict(
         metavar="CSV", help="a BoLD, BoME or own table, or a coding (default: the run's own)"
     ),
@@ -119,7 +124,14 @@ COMMANDS = {
         "draw frames with their true and predicted labels",
         ("config", "runs", "--data-root", "--cfg-options", "--labels", "--rows", "--out"),
     ),
-    "poses": ("from a video or another tool's output to tracked joints", ("inputs", *POSES)),
+    "poses": (
+        "from a video or another tool's output to tracked joints",
+        ("inputs", *POSES, "--csv", "--plugins"),
+    ),
+    "measure": (
+        "movement, posture and synchrony, with nothing to train",
+        ("inputs", "--poses", "--bin", "--bouts", *CODING, "--plugins", *POSES),
+    ),
     "teach": (
         "learn body language from a few coded examples",
         ("codings", "--poses", *IMPORT, *CODING, "--complete"),
@@ -143,7 +155,7 @@ COMMANDS = {
 
 
 OUT = dict(teach="MODEL", export="FILE.onnx") | dict.fromkeys(
-    ("poses", "predict", "clips", "features"), "DIR"
+    ("poses", "predict", "clips", "features", "measure"), "DIR"
 )
 
 

@@ -1,6 +1,6 @@
 """The results of `predict`, as pandas tables."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -65,12 +65,6 @@ class Analysis:
                 panel.set_title(f"{recording}, person {person}", loc="left")
             figure.supxlabel("seconds")
         return figure
-
-
-def table_rows(table: pd.DataFrame) -> Iterator[Sequence[object]]:
-    yield list(table.columns)
-    # NaN alone differs from itself, and becomes an empty cell.
-    yield from ([cell if cell == cell else "" for cell in row] for row in table.itertuples(False))
 
 
 def _rows(timeline: Timeline, tasks: Mapping[str, Task]) -> pd.DataFrame:

@@ -1,33 +1,31 @@
 """Making the poses of recordings, from their videos or from another tool's output."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import astuple, dataclass
-from functools import cached_property
+from functools import partial
 from pathlib import Path
-
-import numpy as np
-from tqdm import tqdm
+from typing import TypeVar
 
 from manet.errors import ManetError
+from manet.inference.estimation import Estimation, estimate
 from manet.io.files import fingerprint
 from manet.io.guard import is_ours
 from manet.io.journal import Journal, stamp
 from manet.pose.array_output import is_joints_table
 from manet.pose.detections import Detections
-from manet.pose.estimator import Estimator
+from manet.pose.estimators.base import estimator_for
 from manet.pose.track import Track
 from manet.pose.tracker import track
-from manet.recordings.finding import RecordingFiles
+from manet.recordings.finding import RecordingFiles, for_each_recording
 from manet.recordings.opening import SAMPLING, PoseOptions, import_poses, open_recording
 from manet.recordings.recording import Recording
 from manet.recordings.stored_poses import NAMES, PICTURES, read_details, read_names, write_poses
-from manet.video.codec import decode
 from manet.video.playback import Playback
-from manet.video.shots import CutFinder
 from manet.video.tube_cache import default_cache_dir
 from manet.visualization.thumbnails import write_thumbnails
 
-PIECE = 150  # sampled frames between saves
+Result = TypeVar("Result")
 
 
 @dataclass
@@ -41,12 +39,39 @@ class PoseMaker:
     cache_dir: str | Path | None = None
 
     def __post_init__(self) -> None:
-        self.model = [self.model] if isinstance(self.model, str) else [*map(str, self.model)]
+        is_one = isinstance(self.model, str | Path)
+        self.model = [str(self.model)] if is_one else [*map(str, self.model)]
+        self.errors: dict[str, ManetError] = {}  # of estimating, by recording
 
-    @cached_property
-    def estimator(self) -> Estimator:
+    def for_each(
+        self,
+        recordings: Sequence[RecordingFiles],
+        work: Callable[[RecordingFiles], Result],
+        workers: str | None = None,
+    ) -> tuple[dict[str, Result], dict[str, str]]:
+        """`for_each_recording`, once all videos without poses have been looked at."""
+        self.estimate(recordings)
+        return for_each_recording(recordings, work, workers)
+
+    def estimate(self, recordings: Sequence[RecordingFiles]) -> None:
+        """An estimator that cannot be had is tried once, and stops all if all need it."""
+        estimations = {}
+        for files in (files for files in recordings if not files.poses):
+            with suppress(ManetError):  # `make` meets it again, and reports it.
+                if not self._is_made(files, made_by := self._made_by(files)):
+                    estimations[files.name] = self._estimation(files, made_by)
+        if not estimations:
+            return
         folder = Path(self.cache_dir or default_cache_dir()).expanduser() / "models"
-        return Estimator(self.model, folder, self.device)
+        try:
+            new = partial(estimator_for(self.model), self.model, folder, self.device)
+            estimate(list(estimations.values()), new)
+        except ManetError as error:
+            if len(estimations) == len(recordings):
+                raise
+            first, *others = estimations
+            self.errors |= {first: error} | dict.fromkeys(others, ManetError(f"As for {first}."))
+        self.errors |= {name: each.error for name, each in estimations.items() if each.error}
 
     def recording(self, files: RecordingFiles) -> Recording:
         """An (N, 56) table is taken with its own ids. Anything else is made into one first."""
@@ -57,19 +82,16 @@ class PoseMaker:
     def make(self, files: RecordingFiles) -> Path:
         """Write the recording's poses unless they are there already, and return their table."""
         joints, made_by = self.out / f"{files.name}.npy", self._made_by(files)
-        before = read_details(joints).get("made_by", {})
-        if joints.exists() and any(before.get(key) == made_by[key] for key in ("stamp", "content")):
+        if self._is_made(files, made_by):
             return joints
-        self._require_replaceable(joints, before, made_by)
-        journal = Journal(self.out, made_by["stamp"])
         if files.poses:
             tracks, playback = import_poses(files, self.options)
         else:
-            tracks, playback = self._estimate(files, journal)
-        self._require_replaceable(joints, before, made_by)  # Somebody may have entered names since.
+            tracks, playback = self._estimated(files, made_by)
+        self._is_made(files, made_by)  # Somebody may have entered names since.
         write_thumbnails(joints.with_suffix(PICTURES), tracks, playback, files.video)
         write_poses(joints, tracks, playback, files.video, self.options.fps, made_by)
-        journal.remove()
+        Journal(self.out, made_by["stamp"]).remove()
         print(f"{files.name}: {len(tracks)} tracked, in {joints}.")
         return joints
 
@@ -88,10 +110,12 @@ class PoseMaker:
             "content": stamp(prints, settings),
         }
 
-    def _require_replaceable(
-        self, joints: Path, before: Mapping[str, str], made_by: Mapping[str, str]
-    ) -> None:
-        """Only the same original, read anew, replaces joints, and only if nobody named them."""
+    def _is_made(self, files: RecordingFiles, made_by: Mapping[str, str]) -> bool:
+        """Other joints there are an error, unless they are the same original's, and unnamed."""
+        joints = self.out / f"{files.name}.npy"
+        before = read_details(joints).get("made_by", {})
+        if joints.exists() and any(before.get(key) == made_by[key] for key in ("stamp", "content")):
+            return True
         is_same = any(before.get(key) == made_by[key] for key in ("source", "source_fingerprint"))
         is_unfinished = joints.exists() and not before and is_ours(joints)
         names = joints.with_suffix(NAMES)
@@ -102,31 +126,20 @@ class PoseMaker:
                 f"{joints} holds other joints or names. Choose another --out, or if recordings "
                 "share a name, give the folder that holds them all."
             )
+        return False
 
-    def _estimate(self, files: RecordingFiles, journal: Journal) -> tuple[list[Track], Playback]:
+    def _estimation(self, files: RecordingFiles, made_by: Mapping[str, str]) -> Estimation:
         assert files.video
-        playback = Playback.of(files.video)
-        wanted, finder = playback.every(1 / (self.options.fps or SAMPLING)), CutFinder()
-        done = len(journal) * PIECE
-        # The frames just before a resumed piece tell the cut finder what is usual.
-        again = max(done - 4, 0)
-        piece: dict[str, list[np.ndarray]] = {"frames": [], "joints": [], "cuts": []}
-        images = decode(files.video, set(wanted[again:])) if done < len(wanted) else ()
-        for i, (number, image) in enumerate(
-            tqdm(images, files.name, len(wanted), initial=again, disable=None), again
-        ):
-            is_cut = finder.is_cut(image)
-            if i < done:
-                continue
-            if is_cut or i % PIECE == 0:
-                self.estimator.forget()
-            people = self.estimator(playback.squared(image), playback.times[number])
-            piece["joints"].append((people / (playback.pixel_aspect, 1, 1)).astype(np.float32))
-            piece["frames"].append(np.full(len(people), number))
-            piece["cuts"].append(np.full(int(is_cut), number))
-            if (i + 1) % PIECE == 0 or i + 1 == len(wanted):
-                journal.append({key: np.concatenate(parts) for key, parts in piece.items()})
-                piece = {key: [] for key in piece}
-        whole = journal.joined()
+        journal = Journal(self.out, made_by["stamp"])
+        return Estimation(files.video, self.options.fps or SAMPLING, journal)
+
+    def _estimated(
+        self, files: RecordingFiles, made_by: Mapping[str, str]
+    ) -> tuple[list[Track], Playback]:
+        if files.name in self.errors:
+            raise self.errors[files.name]
+        done = self._estimation(files, made_by)
+        assert not done.missing(), "`estimate` comes first."
+        whole = done.journal.joined()
         found = Detections(whole["frames"], whole["joints"])
-        return track(found, playback.times, whole["cuts"].tolist(), wanted), playback
+        return track(found, done.playback.times, whole["cuts"].tolist(), done.looked), done.playback

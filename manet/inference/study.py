@@ -15,9 +15,9 @@ from manet.coding.formats import coding_rows
 from manet.coding.interval import Coding, Interval
 from manet.errors import ManetError, first_few
 from manet.evaluation.results_record import RECORD, read_record
-from manet.inference.analysis import BOUT_COLUMNS, Analysis, table_rows
+from manet.inference.analysis import BOUT_COLUMNS, Analysis
 from manet.inference.study_names import named_in
-from manet.io.files import as_text, write_csv, write_json
+from manet.io.files import as_text, table_rows, write_csv, write_json
 from manet.io.guard import is_ours, replacing, require_replaceable
 from manet.recordings.finding import RecordingFiles
 from manet.visualization.report import read_report, write_report

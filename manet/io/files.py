@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path, PureWindowsPath
+from typing import Any
 from unicodedata import normalize
 from uuid import uuid4
 
@@ -101,6 +102,13 @@ def write_csv(
     safe = ([as_text(cell) for cell in row] for row in rows)
     with atomic(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows(chain(islice(safe, 1), read_back, safe))
+
+
+def table_rows(table: Any) -> Iterator[Sequence[object]]:
+    """The header and the rows of a pandas table."""
+    yield list(table.columns)
+    # NaN alone differs from itself, and becomes an empty cell.
+    yield from ([cell if cell == cell else "" for cell in row] for row in table.itertuples(False))
 
 
 def as_text(cell: object) -> object:

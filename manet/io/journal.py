@@ -41,9 +41,15 @@ class Journal:
         with np.load(self.folder / f"{number}.npz") as arrays:
             return dict(arrays)
 
-    def append(self, arrays: dict[str, np.ndarray]) -> None:
-        with atomic(self.folder / f"{len(self)}.npz") as scratch, scratch.open("wb") as file:
+    def __setitem__(self, number: int, arrays: dict[str, np.ndarray]) -> None:
+        with atomic(self.folder / f"{number}.npz") as scratch, scratch.open("wb") as file:
             np.savez(file, allow_pickle=False, **arrays)
+
+    def __contains__(self, number: int) -> bool:
+        return (self.folder / f"{number}.npz").exists()
+
+    def append(self, arrays: dict[str, np.ndarray]) -> None:
+        self[len(self)] = arrays
 
     def joined(self) -> dict[str, np.ndarray]:
         return join([self[number] for number in range(len(self))])

@@ -4,10 +4,12 @@ import glob
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from manet.errors import ManetError, first_few
+from manet.parallel import in_order
 from manet.pose.array_output import ultralytics_video
 from manet.pose.detections import POSE_SUFFIXES, is_pose_output
 from manet.recordings.names import (
@@ -18,10 +20,15 @@ from manet.recordings.names import (
     without_roles,
     without_tool_words,
 )
-from manet.recordings.stored_poses import DETAILS, NAMES, PICTURES
+from manet.recordings.stored_poses import DETAILS, NAMES, PICTURES, TIDY
 
-OUR_FILES = (DETAILS, NAMES, PICTURES, ".overlay.mp4")
-OUR_FOLDERS = ("timeline.csv", "last.pth", "annotations/coding.csv")  # hold one of these
+OUR_FILES = (DETAILS, NAMES, PICTURES, TIDY, ".overlay.mp4")
+OUR_FOLDERS = (
+    "timeline.csv",
+    "measures.csv",
+    "last.pth",
+    "annotations/coding.csv",
+)  # hold one of these
 Result = TypeVar("Result")
 
 
@@ -83,19 +90,34 @@ def find_recordings(
 
 
 def for_each_recording(
-    recordings: Sequence[RecordingFiles], work: Callable[[RecordingFiles], Result]
+    recordings: Sequence[RecordingFiles],
+    work: Callable[[RecordingFiles], Result],
+    workers: str | None = None,
 ) -> tuple[dict[str, Result], dict[str, str]]:
-    """Results, and the causes of failures, by name. One broken file stops none of the others."""
+    """Results, and the causes of failures, by name. One broken file stops none of the others.
+
+    With `workers`, 'threads' or 'processes', several recordings share the cores.
+    """
     results, failures = {}, {}
-    for files in recordings:
-        try:
-            results[files.name] = work(files)
-        except ManetError as error:
-            if len(recordings) == 1:
-                raise
-            failures[files.name] = str(error)
-            print(f"FAILED {files.name}: {error}", file=sys.stderr)
+    outcomes = in_order(partial(_attempt, work), recordings, workers)
+    for files, outcome in zip(recordings, outcomes, strict=True):
+        if not isinstance(outcome, ManetError):
+            results[files.name] = outcome
+        elif len(recordings) == 1:
+            raise outcome
+        else:
+            failures[files.name] = str(outcome)
+            print(f"FAILED {files.name}: {outcome}", file=sys.stderr)
     return results, failures
+
+
+def _attempt(
+    work: Callable[[RecordingFiles], Result], files: RecordingFiles
+) -> Result | ManetError:
+    try:
+        return work(files)
+    except ManetError as error:
+        return error
 
 
 def is_our_folder(folder: Path) -> bool:
@@ -134,7 +156,7 @@ def _files_in(place: Path, out: Path | None, unused: list[Path]) -> list[_File]:
         raise ManetError(f"{place} does not exist.")
     if _is_one_recording(place):
         is_video = place.is_file() and place.suffix.lower() not in POSE_SUFFIXES
-        return [] if place.name.endswith(OUR_FILES[:3]) else [_file(place, place.parent, is_video)]
+        return [] if place.name.endswith(OUR_FILES[:-1]) else [_file(place, place.parent, is_video)]
     paths = _search(place, out.resolve() if out else None, unused, {place.resolve()})
     return [_file(path, place, is_video_name(path) and path.is_file()) for path in paths]
 

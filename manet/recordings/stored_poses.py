@@ -22,6 +22,7 @@ from manet.video.probe import probe
 
 FORMAT, VERSION = "manet-poses", 1
 DETAILS, NAMES, PICTURES = ".manet.json", ".people.csv", ".people.png"
+TIDY = ".joints.csv"
 
 
 def read_details(joints: Path) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """Decoding and encoding, with PyAV. Frames are numbered in the order they are shown, from 0."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from fractions import Fraction
 from itertools import chain, cycle, dropwhile
@@ -19,6 +19,8 @@ from manet.video.probe import probe
 X264 = {"crf": "17", "preset": "veryfast", "tune": "fastdecode,psnr", "g": "12", "bf": "0"}
 # Without this, libx264's output on AVX-512 depends on uninitialised memory.
 X264["x264-params"] = "cpu-independent=1"
+# For a copy that is only watched.
+QUICK = X264 | {"crf": "23", "preset": "ultrafast", "g": "30"}
 FAR = 300  # frames, beyond which seeking is quicker than decoding
 TICK = Fraction(1, 90_000)
 Numbered = tuple[int, np.ndarray]
@@ -85,6 +87,7 @@ def h264_writer(
     rate: int = 25,
     times: np.ndarray | None = None,
     threads: int = 1,
+    settings: Mapping[str, str] = X264,
 ) -> Iterator[WriteFrame]:
     """A function that appends (H, W, 3) RGB to an MP4, dealing frames to its streams in turn.
 
@@ -93,7 +96,7 @@ def h264_writer(
     """
     with path.open("wb") as file, av.open(file, "w", format="mp4") as container:
         encoders = [
-            container.add_stream("libx264", rate, X264, width=width, height=height)
+            container.add_stream("libx264", rate, dict(settings), width=width, height=height)
             for _ in range(streams)
         ]
         for encoder in encoders:

@@ -57,6 +57,8 @@ class Playback:
         return np.unique(self.frame_at(np.arange(self.times[0], self.times[-1], seconds))).tolist()
 
     def squared(self, image: np.ndarray) -> np.ndarray:
+        if self.pixel_aspect == 1:
+            return np.ascontiguousarray(image)
         height, width, _ = image.shape
         return cv2.resize(image, (round(width * self.pixel_aspect), height))
 

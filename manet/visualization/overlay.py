@@ -11,7 +11,7 @@ from tqdm import tqdm
 from manet.coding.interval import Coding
 from manet.pose.draw import draw_skeleton
 from manet.recordings.recording import Recording
-from manet.video.codec import decode, h264_writer
+from manet.video.codec import QUICK, decode, h264_writer
 
 LONGEST_SIDE = 1280
 LINGER = 0.3  # Seconds for which a pose stands in for the frames that were not looked at.
@@ -39,7 +39,9 @@ def write_overlay(path: Path, recording: Recording, people: Sequence[str], bouts
     rate = max(round(playback.fps), 1)
     # Without the sound that starts it, a late picture would be shown from 0:00.
     times = np.union1d(0, playback.times)
-    with h264_writer(path, width, height, rate=rate, times=times, threads=0) as write:
+    with h264_writer(
+        path, width, height, rate=rate, times=times, threads=0, settings=QUICK
+    ) as write:
         if playback.times[0] > 0:
             write(np.zeros((height, width, 3), np.uint8))
         for number, image in enumerate(

@@ -19,8 +19,6 @@ def write_thumbnails(
     path: Path, tracks: list[Track], playback: Playback, video: Path | None
 ) -> None:
     """Four moments of each of the people who stay longest."""
-    from manet.visualization.plots import Strip, frame_strips
-
     longest = sorted(range(len(tracks)), key=lambda i: -len(tracks[i].frames))[:MOST_PEOPLE]
     strips = []
     for person in sorted(longest):
@@ -30,11 +28,17 @@ def write_thumbnails(
             _thumbnail(Track(track.frames[[i]], track.joints[[i]]), playback, video) for i in rows
         ]
         first, last = playback.times[track.frames[[0, -1]]]
+        caption = np.full((SIDE, 2 * SIDE, 3), 255, np.uint8)
+        for top, line in ((60, f"person {person}"), (100, f"{first:.1f} to {last:.1f} s")):
+            cv2.putText(
+                caption, line, (15, top), cv2.FONT_HERSHEY_SIMPLEX, 0.7, (0, 0, 0), 1, cv2.LINE_AA
+            )
         strips.append(
-            Strip(f"person {person}", frames, [(f"{first:.1f} to {last:.1f} s", "black")])
+            np.pad(np.hstack([*frames, caption]), ((3, 3), (3, 3), (0, 0)), constant_values=255)
         )
     if strips:
-        frame_strips(path, strips)
+        with replacing(path, set_aside=True) as scratch:
+            scratch.write_bytes(cv2.imencode(".png", np.vstack(strips)[..., ::-1])[1])
     elif path.exists() and is_ours(path):
         path.unlink()
 

@@ -16,8 +16,8 @@ from helpers import opened, standing, timed_track, write_video
 import manet
 from manet import ManetError
 from manet.cli import main
-from manet.inference import pose_maker as command
-from manet.pose.estimator import Estimator
+from manet.inference import estimation
+from manet.pose.estimators.rtmpose import RTMPose
 from manet.pose.track import read_tracks
 
 pytest.importorskip("rtmlib")
@@ -80,12 +80,12 @@ def test_a_detector_of_all_of_cocos_classes_finds_people_only(models, tmp_path):
 
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(Raw(), torch.zeros(1, 3, 416, 416), tmp_path / "raw.onnx", dynamo=False)
-    estimator = Estimator([tmp_path / "raw.onnx", models[1]], tmp_path)
+    estimator = RTMPose([tmp_path / "raw.onnx", models[1]], tmp_path)
     assert estimator._people(np.zeros((416, 416, 3), np.uint8)).tolist() == [[36, 36, 44, 44]]
 
 
 def test_the_detector_runs_once_a_second_and_an_empty_room_is_nobody(models, tmp_path):
-    estimator, calls = Estimator(models, tmp_path), []
+    estimator, calls = RTMPose(models, tmp_path), []
     detector, estimator.detector = (
         estimator.detector,
         lambda image: calls.append(1) or detector(image),
@@ -134,9 +134,9 @@ def test_a_sideways_uneven_video_with_tall_pixels_comes_out_upright_and_on_time(
 
 
 def test_a_killed_run_resumes_where_it_was(models, tmp_path, monkeypatch):
-    monkeypatch.setattr(command, "PIECE", 8)
+    monkeypatch.setattr(estimation, "PIECE", 8)
     write_video(tmp_path / "a.mp4", [scene(20 + i) for i in range(60)])
-    options, times, call = dict(estimator=models, fps=12.5), [], Estimator.__call__
+    options, times, call = dict(estimator=models, fps=12.5), [], RTMPose.__call__
 
     def counted(self, image, time):
         times.append(time)
@@ -145,7 +145,8 @@ def test_a_killed_run_resumes_where_it_was(models, tmp_path, monkeypatch):
         return call(self, image, time)
 
     whole = manet.poses(tmp_path / "a.mp4", out=tmp_path / "whole", **options).joints["a"]
-    monkeypatch.setattr(Estimator, "__call__", counted)
+    monkeypatch.setattr(estimation, "cpu_count", lambda: 1)
+    monkeypatch.setattr(RTMPose, "__call__", counted)
     with pytest.raises(KeyboardInterrupt):
         manet.poses(tmp_path / "a.mp4", out=tmp_path / "out", **options)
     resumed = manet.poses(tmp_path / "a.mp4", out=tmp_path / "out", **options).joints["a"]
@@ -170,12 +171,12 @@ def test_a_failed_download_says_which_file_goes_where(models, tmp_path, monkeypa
     monkeypatch.setattr("rtmlib.tools.file.urlopen", offline)
     for model in models:
         with pytest.raises(ManetError, match=r"https://\S+\.zip") as raised:
-            Estimator(["lightweight"], tmp_path)
-        shutil.copy(model, str(raised.value).split()[-1].rstrip("."))
-    assert len(Estimator(["lightweight"], tmp_path)(scene(20), 0)) == 1
+            RTMPose(["lightweight"], tmp_path)
+        shutil.copy(model, str(raised.value).splitlines()[1].split()[-1].rstrip("."))
+    assert len(RTMPose(["lightweight"], tmp_path)(scene(20), 0)) == 1
 
 
 def test_falling_back_to_the_cpu_is_said(models, tmp_path, capsys):
     with warnings.catch_warnings(action="ignore"):
-        providers = Estimator(models, tmp_path, "cuda").pose.session.get_providers()
+        providers = RTMPose(models, tmp_path, "cuda").pose.session.get_providers()
     assert ("estimated on the CPU" in capsys.readouterr().err) == (len(providers) == 1)

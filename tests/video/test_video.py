@@ -17,7 +17,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from manet import ManetError
-from manet.video import tube_cache as cache
+from manet.datasets.inputs import footage
 from manet.video.codec import decode
 from manet.video.probe import probe
 from manet.video.tube import Tube, TubeSettings, follow
@@ -122,7 +122,7 @@ def test_an_interrupted_build_keeps_only_whole_tubes_and_resumes(tmp_path, monke
     counting_video(tmp_path / "videos/a.mp4")
     table = "video,start_frame,end_frame,happy,sad\na.mp4,0,20,1,0\na.mp4,10,50,1,0\n"
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(cache, "decode", interrupted)
+        patch.setattr(footage, "decode", interrupted)
         fill_cache(own_dataset(tmp_path, table))
     assert len([path for path in (tmp_path / "cache").rglob("*") if path.is_file()]) == 1
     data = own_dataset(tmp_path, table, frames=dict(length=1, test_views=2))

@@ -8,13 +8,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 
 from manet.errors import ManetError
+from manet.pose.estimators.base import WAYS_ON, Estimator, distinct_people
 from manet.pose.layouts import convert
 from manet.pose.skeleton import JOINTS
-from manet.pose.track import body_sizes, seen_points
-from manet.pose.tracker import FEWEST_JOINTS, mean_distances
+from manet.pose.track import seen_points
+from manet.registry import ESTIMATORS
 
 MODELS = ("lightweight", "balanced", "performance")
 DETECT_EVERY = 1.0  # seconds
@@ -22,26 +24,27 @@ LEAST_SCORE = 0.3
 MOST_PEOPLE = 30
 
 
-class Estimator:
+@ESTIMATORS.register_module("rtmpose")
+class RTMPose(Estimator):
     """Between detections, each person's last joints give their next box.
 
-    Args:
-        model: One of MODELS, or the ONNX files of a YOLOX detector and an RTMPose model.
-        folder: Where named models are downloaded to.
+    `model` is one of its names, or the ONNX files of a YOLOX detector and an RTMPose model.
     """
+
+    names, suffix = MODELS, ".onnx"
 
     def __init__(self, model: Sequence[str], folder: Path, device: str = "cpu") -> None:
         try:
             import rtmlib
         except ImportError as error:
             raise ManetError(
-                "Estimating poses needs `pip install 'manet[pose]'`. Or pass another tool's "
-                "output with --poses."
+                "Estimating poses needs `pip install -e '.[pose]'`. " + WAYS_ON
             ) from error
         if not re.fullmatch(r"cpu|cuda(:\d+)?", device):
             raise ManetError(f"--device must be cpu, cuda or cuda:N, not {device}.")
-        if len(model) == 1 and model[0] in MODELS:
-            model = [_download(rtmlib.Body.MODE[model[0]][key], folder) for key in ("det", "pose")]
+        if len(model) == 1 and not str(model[0]).lower().endswith(self.suffix):
+            urls = rtmlib.Body.MODE.get(model[0].lower(), rtmlib.Body.MODE["balanced"])
+            model = [_download(urls[key], folder) for key in ("det", "pose")]
         if len(model) != 2 or not all(Path(path).is_file() for path in model):
             raise ManetError(
                 f"--estimator is {', '.join(MODELS)}, or two files: DETECTOR.onnx POSE.onnx."
@@ -60,6 +63,7 @@ class Estimator:
         width = self.detector.session.get_outputs()[0].shape[-1]
         self.all_classes = isinstance(width, int) and width > 5
         self.detector.det_mode = "multiclass" if self.all_classes else "human"
+        self.detector.score_thr = LEAST_SCORE  # as for a detector with its own NMS
         self.forget()
 
     def _people(self, image: np.ndarray) -> np.ndarray:
@@ -74,17 +78,13 @@ class Estimator:
         """(H, W, 3) RGB -> (people, 18, 3)."""
         if time >= self.due:
             # YOLOX was trained on BGR, and RTMPose on RGB; rtmlib converts for neither.
-            self.boxes = self._people(np.ascontiguousarray(image[..., ::-1]))
+            self.boxes = self._people(cv2.cvtColor(image, cv2.COLOR_RGB2BGR))
             self.due = time + DETECT_EVERY
         if not len(self.boxes):  # Given none, rtmlib would find somebody in the whole image.
             return np.empty((0, len(JOINTS), 3))
         places, scores = self.pose(image, bboxes=self.boxes[:MOST_PEOPLE])
         joints = convert(np.dstack([places, scores * (scores >= LEAST_SCORE)]), "coco")
-        joints = joints[(joints[..., 2] > 0).sum(axis=1) >= FEWEST_JOINTS]
-        points = seen_points(joints)
-        # Two boxes can drift onto one person.
-        twins = np.tril(mean_distances(points, points) < 0.05 * body_sizes(points), -1).any(axis=1)
-        joints, points = joints[~twins], points[~twins]
+        points = seen_points(joints := distinct_people(joints))  # Two boxes can drift onto one.
         if len(joints) < min(len(self.boxes), MOST_PEOPLE):
             self.due = min(self.due, time + DETECT_EVERY / 4)
         low, high = np.fmin.reduce(points, axis=1), np.fmax.reduce(points, axis=1)
@@ -101,16 +101,22 @@ def _download(url: str, folder: Path) -> str:
         target = folder / f"{Path(url).name.split('.')[0]}.onnx"
         raise ManetError(
             f"Cannot download {url}: {error}.\n"
-            f"Get it elsewhere, and save the end2end.onnx in it as {target}."
+            f"Get it elsewhere, and save the end2end.onnx in it as {target}.\n{WAYS_ON}"
         ) from error
 
 
 def _open(tool: Any, path: str, device: str) -> Any:
+    import onnxruntime
+
     try:
         with contextlib.redirect_stdout(io.StringIO()):
             opened = tool(str(path), backend="onnxruntime", device=device)
     except Exception as error:  # ONNX Runtime's errors share no base class.
         raise ManetError(f"{path} cannot be loaded as {tool.__name__}: {error}") from error
+    if device == "cpu":  # rtmlib would give each estimator every core.
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        opened.session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
     size = opened.session.get_inputs()[0].shape[2:]
     if all(isinstance(side, int) for side in size):
         opened.model_input_size = tuple(size)
