@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from helpers import reduced, standing, write_recordings, write_video
 
-from manet.apis import cache, check, demo, features, train
+from manet.apis import cache, check, demo, features, review, train
 from manet.apis import test as testing
 from manet.cli import main
 from manet.cli.arguments import build_parser
@@ -28,7 +28,8 @@ ROOT = Path(__file__).parents[1]
 PAGES = {path.stem: path for path in (ROOT / "README.md", *ROOT.glob("docs/*.md"))}
 # Each page that is run, and a file that its last command leaves.
 RUN = {
-    "README": "results/report.html",
+    "README": "study",
+    "measures": "measures/pairs.csv",
     "getting_started": "results/s01_00.overlay.mp4",
     "data": "work_dirs/manet_bold_bome/check/val_inputs.png",
     "training": "work_dirs/plain/metrics.json",
@@ -85,6 +86,7 @@ def desk(films, tmp_path, monkeypatch):
     for module in (cache, check, features, testing, train):
         monkeypatch.setattr(module, "load_config", small_config)
     monkeypatch.setattr(pose_maker, "estimator_for", lambda _: Waving)
+    monkeypatch.setattr(review, "serve", lambda session, *_: session.close())
     monkeypatch.setattr(demo, "generate", partial(generate, clips=20))
     monkeypatch.setattr(
         demo, "generate_interviews", partial(generate_interviews, recordings=1, seconds=12)
@@ -114,7 +116,7 @@ def test_a_pages_commands_run_in_order(name, desk):
             assert main([names.get(word, word) for word in step]) == 0, step
         for sheet in Path().glob("data/film/annotations/coding.csv"):  # The reader codes it.
             sheet.write_text(sheet.read_text().replace("," * 11, ",1" * 11))
-    assert Path(RUN[name]).is_file()
+    assert Path(RUN[name]).exists()
 
 
 @pytest.mark.parametrize("name", PAGES)

@@ -6,10 +6,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import NARROW, reduced, write_video
+from helpers import NARROW, reduced, standing, write_poses, write_video
 
 import manet
 from manet.engine.config import load_config
+from manet.measures.registered import all_measures
+from manet.registry import MEASURES
 
 ROOT = Path(__file__).parents[1]
 SMALL = {
@@ -28,7 +30,9 @@ SMALL_SWIN = {**SMALL, "model.backbone.arch": {"_delete_": True, **NARROW}}
 def page(tmp_path):
     """Each block of the page, saved under the name in its first line."""
     (tmp_path / "annotations").mkdir()
-    text = "".join((ROOT / f"docs/{name}.md").read_text() for name in ("extending", "streams"))
+    text = "".join(
+        (ROOT / f"docs/{name}.md").read_text() for name in ("extending", "streams", "measures")
+    )
     for name, content in re.findall(r"```\w*\n# (\S+)\n(.*?)```", text, re.DOTALL):
         (tmp_path / name).write_text(content)
     return tmp_path
@@ -86,3 +90,10 @@ def test_the_configs_that_go_past_manet(page, films):
             page / f"{name}.py", data_root=films, work_dir=page / name, cfg_options=options
         )
         assert ("text" in manet.load_model(last).heads["lma"].layers) == (name == "with_text")
+
+
+def test_an_own_measure(page, monkeypatch):
+    monkeypatch.setattr(MEASURES, "_module_dict", dict(all_measures()))
+    poses = write_poses(page / "a.npy", standing(30))
+    found = manet.measure(poses, out=page / "out", fps=10, plugins=page / "my_measures.py")
+    assert found.measures.stance.tolist() == [0.4]

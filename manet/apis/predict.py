@@ -1,7 +1,8 @@
 """`predict`: from recordings to who did what when."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.metadata import version
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ from manet.recordings.finding import RecordingFiles, find_recordings
 from manet.recordings.opening import PoseOptions
 from manet.recordings.recording import Recording
 from manet.tasks import notices_of
+from manet.visualization.detail import detail_of
 from manet.visualization.overlay import write_overlay
 from manet.visualization.report import recording_data
 
@@ -51,11 +53,12 @@ def predict(
     estimator: Sequence[str] = ("balanced",),
     device: str | None = None,
     cache_dir: str | Path | None = None,
+    progress: Callable[[str], object] = str,
 ) -> Analysis:
     """Find who did what when, and return the tables.
 
-    Writes timeline.csv, bouts.csv, summary.csv, report.html and the ELAN files to `out`. Rows
-    of other recordings and people that are there already stay; the returned tables lack them.
+    Writes timeline.csv, bouts.csv, summary.csv, transitions.csv, report.html and the ELAN files
+    to `out`. Rows of other recordings and people there stay; the returned tables lack them.
 
     Args:
         model: A checkpoint or a taught model.
@@ -69,6 +72,7 @@ def predict(
         first_stage: For a second stage that does not hold its own.
         features: The file of a stream of stored features. With several, each is 'NAME=FILE'.
         fps, layout, size, orientation, estimator, device, cache_dir: As for `poses`.
+        progress: Is told each step as it begins.
     """
     if not (inputs or poses):
         raise ManetError("Name a video, a folder or poses.")
@@ -84,7 +88,10 @@ def predict(
     suffixes = [".eaf", ".overlay.mp4"] if video else [".eaf"]
     recordings = study.claim(recordings, suffixes, whole=person is None)
 
+    numbers = count(1)
+
     def analyse(files: RecordingFiles) -> _Analysed:
+        progress(f"Predicting recording {next(numbers)} of {len(recordings)}")
         return _analyse(pipeline, maker.recording(files), person, out, overlay=video)
 
     # A network's own operators use every core. A taught model's are too small for that.
@@ -95,7 +102,7 @@ def predict(
     analysis = Analysis.of(timelines, bouts, pipeline.tasks, failures)
     notices = notices_of(pipeline.tasks.values())
     if done:
-        study.add({name: found.result for name, found in done.items()}, analysis, bouts, notices)
+        study.add({name: found.result for name, found in done.items()}, analysis, notices)
         study.ask([doubt for own in findings for doubt in own.doubts])
         counts = f"People: {len(timelines):,}. Bouts: {len(bouts):,}. Open {out / REPORT}."
         print(*notices, counts, sep="\n")
@@ -133,7 +140,9 @@ def _analyse(
     facts["taught"] = {name: pipeline.taught_spans(recording, name) for name in recording.people}
     page = recording_data(recording.name, end, shown, out, timelines, bouts)
     others = [name for name in recording.people if name not in people]
-    return _Analysed(findings, Result(recording.video, page, facts, others), journal)
+    return _Analysed(
+        findings, Result(recording.video, page, facts, detail_of(recording), others), journal
+    )
 
 
 def _joined(findings: Sequence[Findings]) -> tuple[list[Timeline], Coding]:

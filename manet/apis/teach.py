@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -70,13 +70,35 @@ def teach(
         complete: Whatever is not coded in a coded recording is background.
     """
     coding, out = Path(coding), Path(out)
-    _require_replaceable(out)
     place = Path(poses or (coding if coding.is_dir() else coding.parent))
     files = {found.name: found for found in find_recordings([place], quiet=True) if found.poses}
-    later = Intervals(fps=fps, layout=layout, size=size, orientation=orientation)
-    first = replace(later, tiers=tiers, recording=recording, coder=coder)
+    reader = Intervals(
+        fps=fps,
+        layout=layout,
+        size=size,
+        orientation=orientation,
+        tiers=tiers,
+        recording=recording,
+        coder=coder,
+    )
+    return teach_from([coding, *map(Path, corrections)], files, place, out, reader, complete)
+
+
+def teach_from(
+    paths: Sequence[Path],
+    files: Mapping[str, RecordingFiles],
+    place: Path,
+    out: Path,
+    first: Intervals,
+    complete: bool = False,
+    progress: Callable[[str], object] = str,
+) -> Taught:
+    """`teach`, with the recordings found at `place`, and the reader of the `first` coding."""
+    _require_replaceable(out)
+    (coding, *corrections), later = paths, replace(first, tiers=(), recording=None, coder=None)
+    progress("Reading the examples")
     codings = [_coded_people(first, coding, place, files)]
-    codings += [_coded_people(later, Path(path), place, files) for path in corrections]
+    codings += [_coded_people(later, path, place, files) for path in corrections]
     people = merged(codings)
     fully_coded = {(person.recording.name, person.name) for person in codings[0] if complete}
     tasks = tasks_of_coding(people, tasks_of(load_config("body_language/stage1")))
@@ -93,6 +115,7 @@ def teach(
     ]
     if not lessons:
         raise ManetError(f"No example in {coding} shows its part of the body.")
+    progress(f"Learning from {sum(len(lesson.examples) for lesson in lessons):,} examples")
     detectors, verdicts = zip(*(learn(lesson, SEED) for lesson in lessons), strict=True)
     model = _spotter(tasks, step, detectors)
     examples = {(p.recording, p.name): {*map(example_name, p.coding)} for p in people if p.coding}

@@ -14,8 +14,12 @@ def main(argv: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")
     arguments = vars(build_parser().parse_args(argv))
     # A function that takes any number of paths takes them, and what precedes them, by position.
-    first = [arguments.pop(key) for key in ("config", "model") if key in arguments]
-    paths = [path for key in ("runs", "inputs", "codings") for path in arguments.pop(key, [])]
+    first = [arguments.pop(key) for key in ("config", "model", "results") if key in arguments]
+    paths = [
+        path
+        for key in ("runs", "inputs", "codings", "corrections")
+        for path in arguments.pop(key, [])
+    ]
     try:
         result = getattr(manet, arguments.pop("command"))(*first, *paths, **arguments)
     except (manet.ManetError, OSError) as error:

@@ -19,7 +19,7 @@ class _CfgOptions(Action):
 RUN_IS = "a file of scores, a tested run's folder, a folder of seeds, or a quoted pattern"
 OPTIONS: dict[str, dict[str, Any]] = {
     "config": dict(help="a config file, or the name of a shipped one, such as manet_bold_bome"),
-    "which": dict(nargs="?", choices=("manet", "body-language"), default="manet"),
+    "which": dict(nargs="?", choices=("manet", "body-language", "review"), default="manet"),
     "checkpoint": dict(help="the last.pth or best.pth that training left"),
     "runs": dict(nargs="+", metavar="RUN", help=RUN_IS),
     "model": dict(help="a checkpoint or a taught model"),
@@ -29,6 +29,10 @@ OPTIONS: dict[str, dict[str, Any]] = {
         metavar="CODING",
         help="a table, a file of ELAN, BORIS or Datavyu, or a folder of them; then any corrections",
     ),
+    "results": dict(help="a folder that predict wrote"),
+    "corrections": dict(nargs="*", metavar="CODING", help="such as a doubtful.csv with verdicts"),
+    "--port": dict(type=int, metavar="N", help="default: any that is free"),
+    "--no-browser": dict(action="store_false", dest="browser", help="only print the address"),
     "--poses": dict(metavar="PATH", help="joints or another tool's output, or a folder of them"),
     "--fps": dict(
         type=float,
@@ -103,7 +107,7 @@ BOUTS = ("--window", "--smooth", "--shortest", "--peak", "--threshold")
 COMMANDS = {
     "demo": (
         "train and test on generated data",
-        ("which", *RUN, "--cache-dir", "--shuffle-labels"),
+        ("which", *RUN, "--cache-dir", "--shuffle-labels", "--no-browser"),
     ),
     "train": (
         "train a config's model",
@@ -150,12 +154,17 @@ COMMANDS = {
             *POSES,
         ),
     ),
+    "summarize": ("the tables again, from corrected bouts", ("results", "corrections", "--bin")),
+    "review": (
+        "code, teach and correct in the browser",
+        ("inputs", "--poses", "--port", "--no-browser", *POSES),
+    ),
     "clips": ("cut footage into clips, with a sheet to code", ("inputs", "--poses", *POSES)),
 }
 
 
 OUT = dict(teach="MODEL", export="FILE.onnx") | dict.fromkeys(
-    ("poses", "predict", "clips", "features", "measure"), "DIR"
+    ("poses", "predict", "clips", "features", "measure", "review"), "DIR"
 )
 
 

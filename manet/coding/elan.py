@@ -119,8 +119,8 @@ def write_eaf(path: Path, coding: Coding, video: Path | None) -> None:
             order, "TIME_SLOT", TIME_SLOT_ID=f"ts{number}", TIME_VALUE=str(round(1000 * time))
         )
 
-    for (person, part, number), members in _tiers(coding).items():
-        name = f"{person} {part}" + (f" {number}" if number > 1 else "")
+    for (person, part, is_checked, number), members in _tiers(coding).items():
+        name = f"{person} {part}" + " checked" * is_checked + (f" {number}" if number > 1 else "")
         tier = Xml.SubElement(
             root, "TIER", TIER_ID=name, PARTICIPANT=person, LINGUISTIC_TYPE_REF=OURS + part
         )
@@ -140,14 +140,16 @@ def write_eaf(path: Path, coding: Coding, video: Path | None) -> None:
     write_text(path, f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n')
 
 
-def _tiers(coding: Coding) -> dict[tuple[str, str, int], list[int]]:
-    """The intervals' places, by person, part and the first tier of those that has room."""
-    tiers: dict[tuple[str, str, int], list[int]] = {}
+def _tiers(coding: Coding) -> dict[tuple[str, str, bool, int], list[int]]:
+    """The intervals' places, by person, part, whether checked, and the first tier with room."""
+    tiers: dict[tuple[str, str, bool, int], list[int]] = {}
     for i, interval in sorted(
         enumerate(coding), key=lambda p: (p[1].person, p[1].part, p[1].start)
     ):
         for number in count(1):
-            members = tiers.setdefault((interval.person, interval.part, number), [])
+            members = tiers.setdefault(
+                (interval.person, interval.part, interval.is_checked, number), []
+            )
             if not members or coding[members[-1]].end <= interval.start:
                 members.append(i)
                 break

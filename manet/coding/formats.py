@@ -139,6 +139,9 @@ def _interval(row: Row, columns: Sequence[str], recording: str, selection: Selec
     # A verdict that is neither yes nor no is the right label.
     is_rejected = plain(verdict := row.text("verdict")) in NO
     label = label if is_rejected or plain(verdict) in ("", *YES) else verdict
+    if plain(row.text("rejected")) not in ("", *YES, *NO):
+        raise row.error(f"rejected is '{row.text('rejected')}', not yes, no or empty.")
+    is_rejected |= plain(row.text("rejected")) in YES
     named_by = next((column for column in RECORDING if column in row), None)
     about = Interval(
         recording=recording_name(row.path(named_by)) if named_by else recording,
@@ -154,6 +157,7 @@ def _interval(row: Row, columns: Sequence[str], recording: str, selection: Selec
         origin=row.origin,
         fps=row.fps(),
         is_rejected=is_rejected,
+        is_checked=plain(row.text("checked")) in YES,
     )
     is_timed = any(re.fullmatch(TIMED, column) for column in row.cells)
     return _timed(about, row) if is_timed or not named_by else about
@@ -173,10 +177,11 @@ def _timed(interval: Interval, row: Row) -> Interval:
 
 
 def coding_rows(coding: Coding, columns: Sequence[str]) -> list[Sequence[object]]:
-    """A header, then the intervals. `columns` are their fields, `start_frame` or `end_frame`."""
+    """A header, then the intervals. `columns` are fields, `checked`, `start_frame`, `end_frame`."""
     rows: list[Sequence[object]] = [columns]
     for interval in coding:
         first, last = interval.frames or (None, None)
         cells = interval._asdict() | {"start_frame": first, "end_frame": last}
+        cells["checked"] = "yes" if interval.is_checked else "no"
         rows.append([cells[column] for column in columns])
     return rows

@@ -28,6 +28,7 @@ class Interval(NamedTuple):
     fps: float | None = None  # the recording's rate, where the row states it
     media_length: float = 0  # seconds that the coder's clock ran through, where the row says
     is_rejected: bool = False  # Somebody looked, and this is not what it is labelled.
+    is_checked: bool = False  # Among a model's results, somebody made or confirmed it.
 
     def error(self, cause: str) -> ManetError:
         return ManetError(f"{self.origin}: {cause}")

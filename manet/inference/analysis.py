@@ -10,10 +10,10 @@ import pandas as pd
 from manet.coding.interval import Coding, Interval
 from manet.evaluation.predictions import score_columns
 from manet.evaluation.timeline import Timeline
+from manet.inference.summaries import WHO, summary_of
 from manet.tasks import Task
 
 BOUT_COLUMNS = ["recording", "person", "label", "start", "end", "part", "score", "examples"]
-WHO = ["recording", "person"]
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Analysis:
         parts = [_rows(line, tasks).set_axis(columns, axis=1) for line in timelines]
         timeline = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=columns)
         table = pd.DataFrame(bouts, columns=Interval._fields)[BOUT_COLUMNS]
-        return cls(timeline, table, _summary(table, timelines, tasks), failures)
+        return cls(timeline, table, summary_of(timeline, bouts, tasks), failures)
 
     def plot(self) -> Any:
         """A matplotlib figure with a panel for each person, and a row for each label they show."""
@@ -75,23 +75,3 @@ def _rows(timeline: Timeline, tasks: Mapping[str, Task]) -> pd.DataFrame:
     table.insert(0, "person", timeline.person)
     table.insert(0, "recording", timeline.recording)
     return table
-
-
-def _summary(
-    bouts: pd.DataFrame, timelines: Sequence[Timeline], tasks: Mapping[str, Task]
-) -> pd.DataFrame:
-    """A label that never occurs has a count of 0, and one that could never be seen has none."""
-    groups = dict(iter(bouts.groupby([*WHO, "part", "label"])))
-    rows = []
-    for line in timelines:
-        for name, task in tasks.items():
-            seen = line.scores[name].any(axis=1, keepdims=True) & ~np.isnan(line.scores[name])
-            for i, label in enumerate(task.labels if task.kind != "regression" else ()):
-                found = groups.get(key := (line.recording, line.person, name, label), bouts[:0])
-                if i != task.background:
-                    visible = np.diff(line.edges)[seen[:, i]].sum().round(3)
-                    total = round((found.end - found.start).sum(), 3)
-                    counted = (len(found), total) if visible else (None, None)
-                    rows.append((*key, *counted, found.start.min(), visible))
-    columns = [*WHO, "part", "label", "count", "total_time", "latency", "visible_time"]
-    return pd.DataFrame(rows, columns=columns)

@@ -8,10 +8,10 @@ from manet.coding.interval import Coding, Interval
 from manet.coding.overlaps import share_in_common
 from manet.datasets.steps import Person
 from manet.evaluation.results_record import read_record
-from manet.inference.study import REPORT, bouts_on
+from manet.inference.study import REPORT
 from manet.io.rows import plain
 from manet.recordings.names import ends_with
-from manet.visualization.report import read_report
+from manet.visualization.report import bouts_on, read_report
 
 
 def deleted_bouts(path: Path, coding: Coding) -> Iterator[Interval]:

@@ -2,29 +2,36 @@
 
 import csv
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import chain, count, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import pandas as pd
 from filelock import FileLock
 
 from manet.coding.elan import write_eaf
 from manet.coding.formats import coding_rows
-from manet.coding.interval import Coding, Interval
+from manet.coding.interval import Interval
 from manet.errors import ManetError, first_few
 from manet.evaluation.results_record import RECORD, read_record
 from manet.inference.analysis import BOUT_COLUMNS, Analysis
 from manet.inference.study_names import named_in
+from manet.inference.summaries import read_timeline, summary_of, transition_rows
 from manet.io.files import as_text, table_rows, write_csv, write_json
 from manet.io.guard import is_ours, replacing, require_replaceable
+from manet.io.tables import read_table
 from manet.recordings.finding import RecordingFiles
-from manet.visualization.report import read_report, write_report
+from manet.tasks import Task
+from manet.visualization.detail import scores_by_recording, write_detail
+from manet.visualization.report import bouts_on, read_report, write_report
 
 REPORT = "report.html"
+LOCK = ".results.lock"
 QUESTIONS = 60
-TABLES = ("timeline.csv", "bouts.csv", "summary.csv")
+TABLES = ("timeline.csv", "bouts.csv", "summary.csv", "transitions.csv")
+BINS = "bins.csv"
 
 
 class Result(NamedTuple):
@@ -33,6 +40,7 @@ class Result(NamedTuple):
     video: Path | None
     page: dict[str, Any]  # as the report shows it
     facts: dict[str, Any]  # as the record keeps them
+    detail: dict[str, Any]  # what the report loads when it shows the recording
     others: list[str]  # its people who were not asked for, and keep their rows
 
 
@@ -68,9 +76,7 @@ class Study:
                 write_json(scratch, record)
         return named
 
-    def add(
-        self, results: Mapping[str, Result], analysis: Analysis, bouts: Coding, notices: list[str]
-    ) -> None:
+    def add(self, results: Mapping[str, Result], analysis: Analysis, notices: list[str]) -> None:
         """Replace these recordings' rows, and keep all others. Nothing changes unless all can."""
 
         def is_kept(recording: str, person: str) -> bool:
@@ -92,20 +98,23 @@ class Study:
             names = (*TABLES, REPORT, RECORD, *(f"{name}.eaf" for name in results))
             require_replaceable(self.folder / name for name in names)
             scratch = {name: files.enter_context(replacing(self.folder / name)) for name in names}
-            new = (
-                table_rows(analysis.timeline),
-                coding_rows(bouts, BOUT_COLUMNS),
-                table_rows(analysis.summary),
-            )
-            for name, rows in zip(TABLES, new, strict=True):
-                write_csv(scratch[name], rows, _kept_rows(self.folder / name, results, former))
+            kept_rows = _kept_rows(self.folder / TABLES[0], results, former)
+            write_csv(scratch[TABLES[0]], table_rows(analysis.timeline), kept_rows)
+            timeline = read_timeline(scratch[TABLES[0]])
+            scores = scores_by_recording(timeline)
             for name, result in results.items():
                 earlier = [
                     p for p in pages.get(name, {}).get("people", ()) if is_kept(name, p["name"])
                 ]
                 pages[name] = result.page | {"people": earlier + result.page["people"]}
-                write_eaf(scratch[f"{name}.eaf"], bouts_on(pages[name]), result.video)
+                write_eaf(
+                    scratch[f"{name}.eaf"], bouts_on(pages[name], corrected=True), result.video
+                )
+                write_detail(self.folder, name, result.detail | {"scores": scores.get(name, {})})
                 record["recordings"].setdefault(name, {}).update(result.facts)
+            write_tables(scratch, pages.values(), timeline, tasks_in(self.model))
+            if (bins := self.folder / BINS).exists() and is_ours(bins):
+                bins.unlink()  # It would be out of date.
             failed = [f"{name} failed: {cause}" for name, cause in analysis.failures.items()]
             write_report(scratch[REPORT], list(pages.values()), self.settings, notices + failed)
             write_json(scratch[RECORD], {**record, **self.model})
@@ -130,7 +139,7 @@ class Study:
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
-        with FileLock(self.folder / ".results.lock"):
+        with FileLock(self.folder / LOCK):
             yield
 
     def _pages(self) -> dict[str, dict[str, Any]]:
@@ -149,7 +158,7 @@ class Study:
         if not kept:
             return
         way_out = f"Predict {first_few(sorted(kept))} again too, or choose another --out."
-        if absent := [name for name in (*TABLES, REPORT) if not (self.folder / name).exists()]:
+        if absent := [name for name in (*TABLES[:3], REPORT) if not (self.folder / name).exists()]:
             raise ManetError(f"{self.folder} holds results, but no longer {absent[0]}. {way_out}")
         before = read_report(self.folder / REPORT)["settings"]
         # A model is known by its digest where that was recorded, and else by its path.
@@ -181,9 +190,39 @@ def _kept_rows(table: Path, results: Mapping[str, Result], former: set[str]) -> 
             yield from (row for row in rows if row[0] not in others or row[1] in others[row[0]])
 
 
-def bouts_on(page: Mapping[str, Any]) -> list[Interval]:
+def doubts_in(folder: Path) -> list[Interval]:
+    """The bouts that the latest call of `predict` asked about, the least clear first."""
+    lists = [path for path in folder.glob("doubtful*.csv") if is_ours(path)]
+    if not lists:
+        return []
     return [
-        Interval(page["name"], person["name"], label, start, end, part)
-        for person in page["people"]
-        for part, label, start, end, *_ in person["bouts"]
+        Interval(
+            row.text("recording"),
+            row.text("person"),
+            row.text("label"),
+            row.number("start"),
+            row.number("end"),
+            row.text("part"),
+            row.number("score"),
+        )
+        for row in read_table(max(lists, key=lambda path: path.stat().st_mtime), ("recording",))
     ]
+
+
+def tasks_in(record: Mapping[str, Any]) -> dict[str, Task]:
+    return {name: Task(name, **task) for name, task in record["tasks"].items()}
+
+
+def write_tables(
+    paths: Mapping[str, Path],
+    pages: Iterable[Mapping[str, Any]],
+    timeline: pd.DataFrame,
+    tasks: Mapping[str, Task],
+) -> None:
+    """Those of the `paths` that follow from the bouts, with whatever corrections those have."""
+    bouts = [bout for page in pages for bout in bouts_on(page, corrected=True)]
+    columns = [*BOUT_COLUMNS, *["checked"] * any(bout.is_checked for bout in bouts)]
+    if "bouts.csv" in paths:
+        write_csv(paths["bouts.csv"], coding_rows(bouts, columns))
+    write_csv(paths["summary.csv"], table_rows(summary_of(timeline, bouts, tasks)))
+    write_csv(paths["transitions.csv"], transition_rows(bouts))

@@ -93,14 +93,17 @@ def write_json(path: Path, content: object) -> None:
 
 
 def write_csv(
-    path: Path, rows: Iterable[Sequence[object]], read_back: Iterable[Sequence[str]] = ()
+    path: Path,
+    rows: Iterable[Sequence[object]],
+    read_back: Iterable[Sequence[str]] = (),
+    encoding: str = "utf-8",
 ) -> None:
     """Write a table whose text a spreadsheet will not run as a formula.
 
     Rows `read_back` from such a table follow the header, as they are.
     """
     safe = ([as_text(cell) for cell in row] for row in rows)
-    with atomic(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
+    with atomic(path) as scratch, scratch.open("w", newline="", encoding=encoding) as file:
         csv.writer(file).writerows(chain(islice(safe, 1), read_back, safe))
 
 

@@ -12,7 +12,8 @@ UPRIGHT = 0.9  # the quantile of somebody's heights that is taken for their upri
 @measure("torsos")
 def spread(body: Body) -> np.ndarray:
     """The mean of two widths across the picture: between the elbows, and between the wrists."""
-    return sum(np.ptp(body.both(joint)[..., 0], axis=1) for joint in ("elbow", "wrist")) / 2
+    elbows, wrists = (np.ptp(body.both(joint)[..., 0], axis=1) for joint in ("elbow", "wrist"))
+    return (elbows + wrists) / 2
 
 
 @measure("torsos")

@@ -80,6 +80,18 @@ def read_names(joints: Path) -> dict[int, str]:
     return {row.integer("person"): row.text("name") for row in rows if row.text("name")}
 
 
+def write_names(joints: Path, names: Mapping[int, str]) -> None:
+    """Change some names, and keep the rest of the table. It then counts as the user's own."""
+    path = joints.with_suffix(NAMES)
+    rows = read_table(path, ("person", "name"), may_be_empty=True) if path.is_file() else []
+    columns = list(rows[0].cells) if rows else ["person", "name"]
+    table = {row.integer("person"): {c: row.text(c) for c in columns} for row in rows}
+    for person, name in names.items():
+        table.setdefault(person, {"person": str(person)})["name"] = name
+    lines = ([cells.get(column) for column in columns] for cells in table.values())
+    write_csv(path, [columns, *lines], encoding="utf-8-sig")
+
+
 def write_poses(
     joints: Path,
     tracks: list[Track],

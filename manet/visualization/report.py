@@ -11,9 +11,10 @@ from urllib.parse import quote
 import numpy as np
 
 from manet.coding.grid import runs
-from manet.coding.interval import Coding
+from manet.coding.interval import Coding, Interval
 from manet.evaluation.timeline import Timeline
 from manet.io.files import link_to, write_text
+from manet.visualization.detail import detail_link
 
 
 def recording_data(
@@ -35,11 +36,7 @@ def recording_data(
             ]
             for task, scores in timeline.scores.items()
         }
-        rows = [
-            (b.part, b.label, b.start, b.end, b.score, b.examples)
-            for b in bouts
-            if b.person == timeline.person
-        ]
+        rows = bout_rows([bout for bout in bouts if bout.person == timeline.person])
         people.append(
             {
                 "name": timeline.person,
@@ -50,16 +47,59 @@ def recording_data(
         )
     address = link_to(video, out) if video else None
     address = address and quote(address, safe="/:" if address.startswith("file:") else "/")
-    return {"name": name, "seconds": seconds, "video": address, "people": people}
+    return {
+        "name": name,
+        "seconds": seconds,
+        "video": address,
+        "detail": detail_link(name),
+        "people": people,
+    }
+
+
+def bout_rows(bouts: Coding) -> list[list[Any]]:
+    return [[b.part, b.label, b.start, b.end, b.score, b.examples, b.is_checked] for b in bouts]
+
+
+def bouts_on(page: Mapping[str, Any], corrected: bool = False) -> list[Interval]:
+    """A person has the model's `bouts`, and may have `corrected` ones too."""
+    return [
+        Interval(
+            page["name"],
+            person["name"],
+            label,
+            start,
+            end,
+            part,
+            score,
+            examples,
+            is_checked=any(checked),
+        )
+        for person in page["people"]
+        for part, label, start, end, score, examples, *checked in person.get(
+            "corrected" if corrected else "bouts", person["bouts"]
+        )
+    ]
 
 
 def write_report(
     path: Path, recordings: Sequence[object], settings: Mapping[str, object], notes: Sequence[str]
 ) -> None:
-    data = json.dumps({"recordings": recordings, "settings": settings, "notes": notes})
-    page = files(__package__).joinpath("report.html").read_text(encoding="utf-8")
+    write_text(path, page_with({"recordings": recordings, "settings": settings, "notes": notes}))
+
+
+def page_with(data: Mapping[str, Any]) -> str:
+    """The whole page as one file. A browser would not import modules that lie beside a file."""
+    folder = files(__package__) / "page"
+    modules = {
+        file.name: "data:text/javascript," + quote(file.read_text("utf-8").replace('"./', '"'))
+        for file in sorted(folder.iterdir(), key=lambda file: file.name)
+        if file.name.endswith(".js")
+    }
+    page = (folder / "page.html").read_text("utf-8")
+    page = page.replace("__STYLE__", (folder / "page.css").read_text("utf-8"))
+    page = page.replace("__MODULES__", json.dumps({"imports": modules}))
     # Without a literal "<", no label can close the script that holds the data.
-    write_text(path, page.replace("__DATA__", data.replace("<", "\\u003c")))
+    return page.replace("__DATA__", json.dumps(data).replace("<", "\\u003c"))
 
 
 def read_report(path: Path) -> dict[str, Any]:

@@ -25,7 +25,7 @@ def write_thumbnails(
         track = tracks[person]
         rows = (np.array([0.1, 0.37, 0.63, 0.9]) * len(track.frames)).astype(int)
         frames = [
-            _thumbnail(Track(track.frames[[i]], track.joints[[i]]), playback, video) for i in rows
+            thumbnail(Track(track.frames[[i]], track.joints[[i]]), playback, video) for i in rows
         ]
         first, last = playback.times[track.frames[[0, -1]]]
         caption = np.full((SIDE, 2 * SIDE, 3), 255, np.uint8)
@@ -51,7 +51,7 @@ def write_picture(path: Path, moment: Track, playback: Playback, video: Path) ->
         scratch.write_bytes(cv2.imencode(path.suffix, image[..., ::-1])[1])
 
 
-def _thumbnail(moment: Track, playback: Playback, video: Path | None) -> np.ndarray:
+def thumbnail(moment: Track, playback: Playback, video: Path | None) -> np.ndarray:
     number, settings = int(moment.frames[0]), TubeSettings(SIDE, keep_aspect=True)
     tube = follow(
         range(number, number + 1), moment.frames, *moment.bounds(), settings, playback.pixel_aspect

@@ -1,10 +1,6 @@
 """`teach`, `predict`, `score` and `clips`, as a user runs them."""
 
 import csv
-import html
-import re
-import shutil
-import subprocess
 from itertools import combinations, pairwise
 from pathlib import Path
 
@@ -101,32 +97,6 @@ def test_the_overlay_has_every_frame_at_its_time_and_nobody_in_the_gap(predicted
         frames = [(f.time, f.to_ndarray(format="gray").std()) for f in video.decode(video=0)]
     assert [time for time, _ in frames] == pytest.approx(np.arange(400) / 25)
     assert frames[100][1] > 3 and frames[250][1] < 1
-
-
-def test_in_a_browser_a_click_seeks_the_video_and_shows_the_examples(predicted):
-    if not (browser := shutil.which("chromium")):
-        pytest.skip("needs Chromium")
-    result, out = predicted
-    click = """<script>
-    const player = document.querySelector("video"), bouts = [...document.querySelectorAll(".bout")];
-    bouts.filter((bout) => bout.title.startsWith("<")).pop().click();
-    const found = [player.currentTime, player.getAttribute("src"), document.scripts.length];
-    document.title = found.join("|");
-    </script>"""
-    (page := out / "probed.html").write_text((out / "report.html").read_text() + click)
-    flags = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"]
-    flags += ["--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={out / 'profile'}"]
-    dom = subprocess.check_output(
-        [browser, *flags, "--dump-dom", page.as_uri()], text=True, timeout=120
-    )
-    time, source, scripts = re.search("<title>(.*)</title>", dom)[1].split("|")
-    assert (float(time), source, scripts) == (
-        result.bouts.start[2],
-        "./talk%20%231.overlay.mp4",
-        "3",
-    )
-    assert f"<strong>{html.escape(UP)}</strong>" in dom and "<li>lesson 2.0 to 4.0 s</li>" in dom
-    assert "m.pth</dd>" in dom
 
 
 def test_agreement_with_a_coder_is_scikit_learns_kappa(predicted, tmp_path):

@@ -19,6 +19,7 @@ from manet.cli import main
 from manet.inference import estimation
 from manet.pose.estimators.rtmpose import RTMPose
 from manet.pose.track import read_tracks
+from manet.video.codec import decode
 
 pytest.importorskip("rtmlib")
 COCO = [0, 15, 14, 17, 16, 5, 2, 6, 3, 7, 4, 11, 8, 12, 9, 13, 10]
@@ -180,3 +181,37 @@ def test_falling_back_to_the_cpu_is_said(models, tmp_path, capsys):
     with warnings.catch_warnings(action="ignore"):
         providers = RTMPose(models, tmp_path, "cuda").pose.session.get_providers()
     assert ("estimated on the CPU" in capsys.readouterr().err) == (len(providers) == 1)
+
+
+def test_the_real_yolox_finds_the_people_in_real_video(real_data, models, tmp_path):
+    estimator = RTMPose([real_data / "models/yolox_nano.onnx", models[1]], tmp_path)
+    for name, expected in (
+        ("one_by_one", {10: 0, 130: 1, 210: 0, 340: 1, 470: 0, 600: 1, 800: 1, 1060: 1, 1300: 1}),
+        ("treadmill", {0: 1, 40: 1, 80: 1}),
+    ):
+        images = decode(real_data / f"videos/{name}.mp4", expected)
+        assert {n: len(estimator._people(image[..., ::-1])) for n, image in images} == expected
+
+
+def test_any_number_of_cores_gives_the_same_joints(models, tmp_path, monkeypatch):
+    monkeypatch.setattr(estimation, "PIECE", 8)
+    write_video(tmp_path / "a.mp4", [scene(20 + i) for i in range(90)])
+    found = []
+    for cores in (1, 3):
+        monkeypatch.setattr(estimation, "cpu_count", lambda cores=cores: cores)
+        found.append(manet.poses(tmp_path / "a.mp4", out=tmp_path / str(cores), estimator=models))
+    assert found[0].joints["a"].read_bytes() == found[1].joints["a"].read_bytes()
+
+
+def test_a_users_estimator_is_chosen_by_name(tmp_path):
+    (tmp_path / "own.py").write_text(
+        "from helpers import standing\nfrom manet.pose.estimators.base import Estimator\n"
+        "from manet.registry import ESTIMATORS\n@ESTIMATORS.register_module()\n"
+        "class Statue(Estimator):\n"
+        "    def __call__(self, image, time):\n        return standing()\n"
+    )
+    write_video(tmp_path / "a.mp4", [scene()] * 30, rate=10)
+    made = manet.poses(
+        tmp_path / "a.mp4", out=tmp_path, estimator="statue", plugins=tmp_path / "own.py"
+    )
+    assert (read_tracks(made.joints["a"])[0].joints == standing(30)).all()

@@ -1,0 +1,1 @@
+"""The server behind the page when it edits. The page itself is in visualization/page/."""
