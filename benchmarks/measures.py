@@ -36,6 +36,19 @@ def gestures(root: Path, out: Path) -> None:
         print(f"{name} marks {label} at AUC {area:.3f}, in {len(rows):,} of {len(table):,} bouts.")
 
 
+def rates(root: Path, out: Path) -> None:
+    """Each measure at lower frame rates, as a share of its value at 30 fps."""
+    found = {}
+    for every in (1, 2, 3, 6):
+        (folder := out / f"every{every}").mkdir()
+        for path in sorted(root.glob("joints/*.npy"))[::8]:
+            table = np.load(path)[::every]
+            np.save(folder / path.name, np.c_[table[:, 0] // every, table[:, 1:]])
+        rows = manet.measure(folder, out=folder / "out", fps=30 / every).measures
+        found[30 // every] = rows.loc[:, "movement":"leg_bounce"]
+    print(pd.DataFrame({fps: (rows / found[30]).median() for fps, rows in found.items()}).round(2))
+
+
 def strangers(root: Path, out: Path) -> None:
     """An hour of MSRC-12 as one person, beside another hour, and beside itself 1.5 s later."""
     joints = np.concatenate([np.load(path) for path in sorted(root.glob("joints/*.npy"))])
@@ -57,6 +70,7 @@ def main() -> None:
     with TemporaryDirectory() as folder:
         acted(args.acted_emotion, Path(folder))
         gestures(args.msrc12, Path(folder))
+        rates(args.msrc12, Path(folder))
         strangers(args.msrc12, Path(folder))
 
 

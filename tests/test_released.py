@@ -84,7 +84,7 @@ def test_models_and_poses_give_the_same_tables(model, results, stored, tmp_path)
         now, then = (pd.read_csv(folder / name) for folder in (tmp_path, stored / results))
         # The release zeroed the scores of a bout that it dropped.
         kept = (then.filter(like="/background") != 1).all(axis=1)
-        pd.testing.assert_frame_equal(now[kept], then[kept], atol=1e-5)
+        pd.testing.assert_frame_equal(now.loc[kept, then.columns], then[kept], atol=1e-5)
         assert kept.any() and set(now.person) == {"Anna"}
 
 

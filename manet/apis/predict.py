@@ -21,7 +21,7 @@ from manet.recordings.finding import RecordingFiles, find_recordings
 from manet.recordings.opening import PoseOptions
 from manet.recordings.recording import Recording
 from manet.tasks import notices_of
-from manet.visualization.detail import detail_of
+from manet.visualization.detail import detail_of, measure_curves
 from manet.visualization.overlay import write_overlay
 from manet.visualization.report import recording_data
 
@@ -140,9 +140,8 @@ def _analyse(
     facts["taught"] = {name: pipeline.taught_spans(recording, name) for name in recording.people}
     page = recording_data(recording.name, end, shown, out, timelines, bouts)
     others = [name for name in recording.people if name not in people]
-    return _Analysed(
-        findings, Result(recording.video, page, facts, detail_of(recording), others), journal
-    )
+    detail = detail_of(recording) | {"measures": measure_curves(recording)}
+    return _Analysed(findings, Result(recording.video, page, facts, detail, others), journal)
 
 
 def _joined(findings: Sequence[Findings]) -> tuple[list[Timeline], Coding]:

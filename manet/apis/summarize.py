@@ -16,6 +16,7 @@ def summarize(
     """Rewrite summary.csv, transitions.csv, the bouts and the report, and return the summary.
 
     A bouts.csv or an .eaf that you edited among the results counts as it is, and is never replaced.
+    The corrections of earlier calls and of `review` count too, for as long as their files exist.
 
     Args:
         results: A folder that `predict` wrote.

@@ -44,7 +44,8 @@ def freeze(streams: Any, names: Collection[str], cfg: Config, model: Any, split:
             uses_bf16(model.precision, stream.mean.device),
             weights_of(stream.net),
         ]
-        shaping = [json.dumps(settings, sort_keys=True, default=repr), stream.net, converter]
+        shaping = [json.dumps(settings, sort_keys=True, default=repr), converter]
+        shaping += stream.net.modules()
         on_disk = getattr(source, "cache", streams.cache)
         streams.inputs[name] = FrozenInput.of(
             source, shaping, folder if on_disk else None, training=split == "train"

@@ -2,7 +2,8 @@
 
 The model has `tasks`, a `step` and a `sha256`. Each of the `recordings` has its `start` and `end`
 in seconds, whether that end `is_exact`, by person the spans that the model was `taught` from, and
-the `places` and `contents` by which its files are known again.
+the `places` and `contents` by which its files are known again. `summarize` adds the places of its
+`corrections`, and its `bin`.
 """
 
 import json

@@ -1,6 +1,6 @@
 """Bringing a folder of results into line with what a person has corrected."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -14,10 +14,10 @@ from manet.coding.formats import read_coding
 from manet.coding.interval import NO_CLASS, Coding, Interval
 from manet.coding.matching import by_person, by_recording
 from manet.errors import ManetError
-from manet.evaluation.results_record import read_record
+from manet.evaluation.results_record import RECORD, read_record
 from manet.inference.study import BINS, LOCK, REPORT, TABLES, tasks_in, write_tables
 from manet.inference.summaries import read_timeline, summary_of
-from manet.io.files import table_rows, write_csv
+from manet.io.files import relative_place, table_rows, write_csv, write_json
 from manet.io.guard import is_ours, replacing, require_replaceable
 from manet.io.rows import plain
 from manet.io.tables import TABLE_SUFFIXES, has_column
@@ -28,39 +28,54 @@ from manet.visualization.report import bout_rows, bouts_on, read_report, write_r
 Page = dict[str, Any]
 
 
-def correct_results(folder: Path, corrections: Sequence[Path], bin: float | None) -> pd.DataFrame:
-    """Rewrite all that follows from the bouts, and return the summary."""
+def correct_results(
+    folder: Path, corrections: Sequence[Path], bin: float | None, heed_edits: bool = True
+) -> pd.DataFrame:
+    """Rewrite all that follows from the bouts, and return the summary.
+
+    The folder's record keeps the corrections and the bin, so earlier ones go on counting. Without
+    `heed_edits`, an edited bouts.csv or .eaf is an error instead of a correction.
+    """
     if not all((folder / name).is_file() for name in (TABLES[0], REPORT)):
         raise ManetError(f"{folder} is not a folder that `manet predict` wrote.")
     with FileLock(folder / LOCK), ExitStack() as files:
         record, report = read_record(folder), read_report(folder / REPORT)
         pages = {page["name"]: page for page in report["recordings"]}
+        edited = edited_bouts(folder, pages)
+        require_replaceable(folder / name for name in edited if not heed_edits)
+        earlier = [folder / place for place in record.get("corrections", ())]
+        for path in (path for path in earlier if not path.exists()):
+            print(f"{path} is gone, so its corrections no longer count.")
+        codings = {path.resolve(): path for path in (*filter(Path.exists, earlier), *corrections)}
+        in_place = {(folder / name).resolve(): folder / name for name in edited}
         timeline = read_timeline(folder / TABLES[0])
         tasks = tasks_in(record) if "tasks" in record else _tasks_of(timeline)
-        own = ["bouts.csv", *(f"{name}.eaf" for name in pages)]
-        edited = [name for name in own if (folder / name).exists() and not is_ours(folder / name)]
         before = {name: bouts_on(page, corrected=True) for name, page in pages.items()}
-        paths = {
-            path.resolve(): path for path in (*(folder / name for name in edited), *corrections)
-        }
-        _correct(pages, list(paths.values()), folder, record, tasks)
+        _correct(pages, list((codings | in_place).values()), folder, record, tasks)
 
         after = {name: bouts_on(page, corrected=True) for name, page in pages.items()}
-        changed = [name for name in pages if before[name] != after[name]]
-        names = [*TABLES[1:], REPORT, *(f"{name}.eaf" for name in changed), *[BINS] * bool(bin)]
+        stale = [n for n in pages if before[n] != after[n] or not (folder / f"{n}.eaf").exists()]
+        record["corrections"] = [relative_place(path, folder) for path in codings.values()]
+        record["bin"] = seconds = bin or record.get("bin")
+        names = [*TABLES[1:], REPORT, RECORD, *(f"{n}.eaf" for n in stale), *[BINS] * bool(seconds)]
         names = [name for name in names if name not in edited]
         require_replaceable(folder / name for name in names)
         scratch = {name: files.enter_context(replacing(folder / name)) for name in names}
         write_tables(scratch, pages.values(), timeline, tasks)
-        for name in (name for name in changed if f"{name}.eaf" in scratch):
+        for name in (name for name in stale if f"{name}.eaf" in scratch):
             write_eaf(scratch[f"{name}.eaf"], after[name], _video(folder, pages[name], record))
         write_report(scratch[REPORT], list(pages.values()), report["settings"], report["notes"])
-        summary = summary_of(timeline, [b for own in after.values() for b in own], tasks, bin)
-        if bin:
-            write_csv(scratch[BINS], table_rows(summary))
-        elif changed and (folder / BINS).exists() and is_ours(folder / BINS):
-            (folder / BINS).unlink()  # It would be out of date.
-    return summary
+        write_json(scratch[RECORD], record)
+        bouts = [bout for own in after.values() for bout in own]
+        if seconds:
+            write_csv(scratch[BINS], table_rows(summary_of(timeline, bouts, tasks, seconds)))
+    return summary_of(timeline, bouts, tasks, bin)
+
+
+def edited_bouts(folder: Path, recordings: Iterable[str]) -> list[str]:
+    """The names of the files of bouts that somebody has changed."""
+    own = ["bouts.csv", *(f"{name}.eaf" for name in recordings)]
+    return [name for name in own if (folder / name).exists() and not is_ours(folder / name)]
 
 
 def _correct(

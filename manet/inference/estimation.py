@@ -21,7 +21,6 @@ from manet.video.playback import Playback
 from manet.video.shots import CutFinder
 
 PIECE = 150  # sampled frames. An estimator starts each afresh, so any core may take any.
-SHORTEST_STRETCH = 2  # pieces
 LEAD_IN = 4  # sampled frames before a stretch, which tell the cut finder what is usual
 
 
@@ -68,21 +67,28 @@ class Estimation:
                 return
 
 
+Stretch = tuple[Estimation, list[int]]  # pieces that one core takes in turn
+
+
+def _stretches(missing: Sequence[Stretch]) -> list[Stretch]:
+    """Long ones first, which need few seeks, and then ever shorter, so the cores end together."""
+    left, stretches = sum(len(pieces) for _, pieces in missing), []
+    for estimation, pieces in missing:
+        while pieces:
+            length = min(math.ceil(left / (2 * cpu_count())), len(pieces))
+            stretches.append((estimation, pieces[:length]))
+            pieces, left = pieces[length:], left - length
+    return stretches
+
+
 def estimate(estimations: Sequence[Estimation], new_estimator: Callable[[], Estimator]) -> None:
     """Finish the journals. A video that fails keeps its `error`, and stops no other.
 
     Decoders and estimators let go of Python's lock, so threads keep every core busy.
     """
     missing = [(estimation, estimation.missing()) for estimation in estimations]
-    if not (total := sum(len(pieces) for _, pieces in missing)):
+    if not (stretches := _stretches(missing)):
         return
-    longest = max(math.ceil(total / cpu_count()), SHORTEST_STRETCH)
-    stretches = [
-        (estimation, pieces[first : first + longest])
-        for estimation, pieces in missing
-        for first in range(0, len(pieces), longest)
-    ]
-    stretches.sort(key=lambda stretch: -len(stretch[1]))
     frames = sum(min(len(e.looked) - n * PIECE, PIECE) for e, pieces in missing for n in pieces)
     idle: SimpleQueue[Estimator] = SimpleQueue()
     stop, workers = Event(), min(cpu_count(), len(stretches))
@@ -91,10 +97,11 @@ def estimate(estimations: Sequence[Estimation], new_estimator: Callable[[], Esti
         progress.update()
         return not stop.is_set()
 
-    def run(stretch: tuple[Estimation, list[int]]) -> None:
+    def run(stretch: Stretch) -> None:
         (estimation, pieces), estimator = stretch, idle.get()
         try:
-            estimation.run(pieces, estimator, tick)
+            if not stop.is_set():
+                estimation.run(pieces, estimator, tick)
         except ManetError as error:
             estimation.error = error
         except BaseException:

@@ -47,7 +47,13 @@ class ViewScorer(nn.Module):
         if self.streams:
             rows = torch.arange(inputs.shape[0])
             inputs = {
-                name: {"views": views, "weights": ((rows[:, None] == rows) & present).float()}
+                name: {
+                    # A NaN in an absent view would reach every sample, even with no weight.
+                    "views": views.where(present.view(-1, *[1] * (views.ndim - 1)), 0)
+                    if views.is_floating_point()
+                    else views,
+                    "weights": ((rows[:, None] == rows) & present).float(),
+                }
                 for name, views, present in zip(
                     self.streams, tensors[::2], tensors[1::2], strict=True
                 )

@@ -20,7 +20,12 @@ def read_timeline(path: Path) -> pd.DataFrame:
     def as_written(text: str) -> str:
         return text[1:] if text.startswith(ESCAPED) else text
 
-    table = pd.read_csv(path, converters=dict.fromkeys(WHO, as_written))
+    # Somebody may be called NA, or 007.
+    table = pd.read_csv(path, dtype=dict.fromkeys(WHO, str), keep_default_na=False, na_values="")
+    for column in WHO:
+        table[column] = table[column].map(
+            {name: as_written(name) for name in table[column].unique()}
+        )
     return table.rename(columns=as_written)
 
 

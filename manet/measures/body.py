@@ -10,6 +10,7 @@ from scipy.interpolate import make_interp_spline
 from scipy.ndimage import gaussian_filter1d, median_filter
 
 from manet.measures.signals import (
+    CUTOFF,
     RATE,
     derivative,
     lengths,
@@ -17,16 +18,18 @@ from manet.measures.signals import (
     median_of_seen,
     noise_gain,
     running_mean,
+    usual,
 )
 from manet.pose.normalise import HIPS, torso_length
-from manet.pose.repair import repair
-from manet.pose.skeleton import JOINTS, NECK, PARENTS, PARTS, indexes
+from manet.pose.repair import SHOULDERS, repair
+from manet.pose.skeleton import JOINTS, NECK, OTHER_SIDE, PARENTS, PARTS, indexes
 from manet.pose.track import seen_points
 from manet.recordings.recording import Recording
 
 COUNT = len(PARTS["body"])  # Eyes and ears are left out.
 LONGEST_GAP = 0.5  # seconds
 CUT = 0.25  # torsos that most joints jump at once
+MOST_JITTER, MOST_UNSTEADY = 0.06, 2.5  # torsos; times the jitter of the steadier joints
 CLEAR_OF_JITTER = 3  # times its power
 
 
@@ -97,10 +100,11 @@ class Body:
 
 
 def _shots(times: np.ndarray, joints: np.ndarray, clock: np.ndarray, step: float) -> Iterator[Shot]:
-    points = seen_points(joints[:, :COUNT])
-    sizes = _sizes(points, times)
+    sizes = _sizes(seen_points(joints[:, :COUNT]), times)
     if np.isnan(sizes).all():
         return
+    joints = _unswapped(joints, sizes, step)
+    points = seen_points(joints[:, :COUNT])
     jumps = np.nan_to_num(median_of_seen(lengths(np.diff(points, axis=0)))) / sizes[1:]
     around = np.pad(jumps, 1)
     is_cut = jumps > np.maximum(CUT, 4 * np.minimum(around[:-2], around[2:]))
@@ -122,7 +126,7 @@ def _shots(times: np.ndarray, joints: np.ndarray, clock: np.ndarray, step: float
         is_on_clock = np.abs(own[nearest] - clock[rows]).max() < 1e-4
         # Straight lines between sparse frames would cut the corners of quick movements.
         on_clock = places[nearest] if is_on_clock else make_interp_spline(own, places)(clock[rows])
-        jitter = _jitter(own, places, joints[frames, :COUNT, 2] > 0) * max(step * RATE, 1)
+        jitter = _jitter(own, places, joints[frames, :COUNT, 2] > 0) * _as_white_noise(step)
         yield Shot(
             rows, on_clock, repaired[nearest, :, 2] > 0, jitter, hips[nearest], size[nearest]
         )
@@ -153,4 +157,23 @@ def _jitter(times: np.ndarray, places: np.ndarray, seen: np.ndarray) -> np.ndarr
     squares = np.square(np.einsum("wn,wnjd->wjd", weights, places[windows])).sum(axis=2)
     squares[~seen[windows].all(axis=1)] = np.nan
     # The median of a sum of two squared normal variables is 2 ln 2 times their variance.
-    return np.nan_to_num(median_of_seen(squares.T)) / (2 * np.log(2))
+    variances = median_of_seen(squares.T) / (2 * np.log(2))
+    # In sparse frames a limb that never rests looks the same, so the steadier joints set a limit.
+    most = np.fmin(MOST_UNSTEADY**2 * usual(variances, 0.25), MOST_JITTER**2)
+    return np.nan_to_num(variances).clip(max=most)
+
+
+def _as_white_noise(step: float) -> float:
+    """The variance at RATE that disturbs a speed as a variance of 1 does in frames so far apart."""
+    return max(step * RATE, 1) * min(0.55 / step / CUTOFF, 1) ** 3
+
+
+def _unswapped(joints: np.ndarray, sizes: np.ndarray, step: float) -> np.ndarray:
+    """Estimators take left for right in single frames. Nobody turns round and back so fast."""
+    shoulders = seen_points(joints[:, SHOULDERS])
+    widths = np.nan_to_num(np.diff(shoulders[..., 0])[:, 0] / sizes)
+    around = median_filter(widths, max(round(0.7 / step) | 1, 3), mode="mirror")
+    swapped = (widths * around < 0) & (np.minimum(np.abs(widths), np.abs(around)) > 0.25)
+    return (
+        np.where(swapped[:, None, None], joints[:, OTHER_SIDE], joints) if swapped.any() else joints
+    )

@@ -4,6 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy.ndimage import median_filter
 
 from manet.measures.body import Body
 from manet.measures.registered import measure
@@ -79,7 +80,7 @@ def smoothness(body: Body) -> np.ndarray:
 
 @measure("0 to 1")
 def rhythmicity(body: Body) -> np.ndarray:
-    """The highest autocorrelation of the joints' velocities at a lag of 0.25 to 2 s, in 4 s."""
+    """The highest autocorrelation of the joints' velocities at a lag of up to 2 s, in 4 s."""
     return _rhythm(body)[0] + 0 * movement(body)
 
 
@@ -94,10 +95,17 @@ def rhythm_frequency(body: Body) -> np.ndarray:
 def rotation(body: Body) -> np.ndarray:
     """How fast the shoulders' width across the picture changes. Their full width counts as 90°."""
     right, left = indexes(sides("shoulder"))
-    width = np.abs(body.points[:, left, 0] - body.points[:, right, 0])
-    change = np.abs(body.velocities[:, left, 0] - body.velocities[:, right, 0])
-    share = body.signal_share(change**2, 1.5 * (body.jitter[:, left] + body.jitter[:, right]))
-    return 90 * change * share / np.fmax(usual(width, 0.98), 0.5)
+    width = body.points[:, left, 0] - body.points[:, right, 0]
+    if not (seen := np.isfinite(width)).any():
+        return width
+    # An estimator may fold the shoulders together for a frame or two, and a turn lasts longer.
+    steady = median_filter(
+        np.interp(body.times, body.times[seen], width[seen]), RATE // 2, mode="nearest"
+    )
+    velocity = body.velocities[:, left, 0] - body.velocities[:, right, 0]
+    change = np.minimum(np.abs(derivative(steady)), np.abs(velocity))
+    share = body.signal_share(change**2, body.jitter[:, left] + body.jitter[:, right])
+    return 90 * change * share / np.fmax(usual(np.abs(width), 0.98), 0.5)
 
 
 @lru_cache(maxsize=1)
@@ -126,7 +134,6 @@ def _rhythm(body: Body) -> np.ndarray:
     # A repeat is a peak after the velocities have reversed, and is seen for a second at least.
     is_repeat = (middle >= earlier) & (middle > later) & (np.minimum.accumulate(earlier, 1) < 0)
     is_repeat &= lagged_sums(seen[:, None], seen[:, None])[:, 1:-1] >= RATE
-    is_repeat[:, : RATE // 4 - 1] = False
     peaks = np.where(is_repeat, middle, 0).clip(0, 1)
     strength = peaks.max(axis=1)
     at = np.arange(len(peaks)), (peaks >= 0.85 * strength[:, None]).argmax(axis=1)

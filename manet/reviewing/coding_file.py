@@ -149,9 +149,10 @@ class CodingFile:
 def _applied(
     rows: list[tuple[Decision, Cells, str]], edit: Edit
 ) -> list[tuple[Decision, Cells, str]]:
-    """A row that takes another's place keeps its other cells, such as a note."""
-    gone = [row for row in rows if row[0] in edit.remove]
+    """A row that replaces one other takes its place and its other cells, such as a note."""
+    gone = [i for i, row in enumerate(rows) if row[0] in edit.remove]
     kept = [row for row in rows if row[0] not in edit.remove]
+    place, others = (gone[0], rows[gone[0]][1]) if len(gone) == 1 else (len(kept), {})
     present = {decision for decision, _, _ in kept}
-    others = gone[0][1] if len(gone) == 1 else {}
-    return kept + [(new, others, CODING) for new in edit.add if new not in present]
+    kept[place:place] = [(new, others, CODING) for new in edit.add if new not in present]
+    return kept

@@ -11,10 +11,11 @@ Progress = Callable[[str], object]
 
 
 class Jobs:
-    """`doing` says what is under way, and `error` why the latest job failed."""
+    """`doing` says what is under way, and `errors` why each kind of job failed at its last try."""
 
     def __init__(self) -> None:
-        self.doing = self.error = ""
+        self.doing = ""
+        self.errors: dict[str, str] = {}
         self.waiting: set[str] = set()
         self.queue: SimpleQueue[tuple[str, Callable[[Progress], object]] | None] = SimpleQueue()
         # Every file is replaced whole, so nothing is lost if the process ends amid a job.
@@ -41,9 +42,10 @@ class Jobs:
             self.waiting.discard(title)
             try:
                 job(lambda text: setattr(self, "doing", text))
+                self.errors.pop(title, None)
             except (ManetError, OSError) as error:
-                self.error = str(error)
+                self.errors[title] = f"{title} failed. {error}"
             except Exception as error:  # The page must hear of it, and later jobs must run.
-                self.error = f"{title} failed: {error!r}"
+                self.errors[title] = f"{title} failed: {error!r}"
                 traceback.print_exc()
             self.doing = ""

@@ -78,6 +78,7 @@ def application(session: Session, token: str) -> Starlette:
         route("GET", "status", session.status),
         route("GET", "state", session.state),
         route("GET", "detail/{number:int}", session.detail),
+        route("GET", "detail/{number:int}/measures", session.measures),
         route("GET", "video/{number:int}", video),
         route("GET", "copy/{number:int}", lambda number: video(number, is_copy=True)),
         route("GET", "picture/{number:int}/{person:int}", picture),

@@ -1,6 +1,7 @@
 """A study under review: the state that the page shows, and what its buttons do."""
 
 import json
+import time
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -12,21 +13,23 @@ from manet.coding.interval import NO_CLASS, Coding, Interval
 from manet.coding.matching import by_recording
 from manet.errors import ManetError
 from manet.evaluation.results_record import read_record
-from manet.inference.corrected_results import by_people_of, correct_results
+from manet.inference.corrected_results import by_people_of, correct_results, edited_bouts
 from manet.inference.study import REPORT, TABLES, doubts_in, tasks_in
 from manet.inference.summaries import read_timeline
 from manet.io.files import write_json
+from manet.io.guard import require_replaceable
 from manet.io.journal import stamp
 from manet.io.rows import plain
 from manet.recordings.opening import PoseOptions
 from manet.reviewing.coding_file import CodingFile, Decision, Edit
 from manet.reviewing.jobs import Jobs, Progress
 from manet.reviewing.shelf import Shelved
-from manet.visualization.detail import detail_of, scores_by_recording
+from manet.visualization.detail import detail_of, measure_curves, scores_by_recording
 from manet.visualization.report import bout_rows, bouts_on, read_report
 
 MODEL, CLASSES = "model.pth", ".classes.json"
 LONGEST_LABEL = 200
+SAVING, RETRY = "Saving the tables", 3.0  # seconds
 
 
 class Commands(Protocol):
@@ -75,19 +78,21 @@ class Session:
         self.jobs, self.copying, self.lock = Jobs(), Jobs(), RLock()
         self.changes = 0  # of the model and the names
         self.published = ""  # the version that the tables were last asked to follow
+        self.published_at = 0.0
         self.in_file: dict[str, Decision] = {}  # the coding's rows as it spells them, by origin
 
     def status(self) -> dict[str, Any]:
         """A page asks every second. It loads the state again if the `version` is new."""
         version = self._version()
-        if version != self.published:
-            self.published = version
-            self.jobs.ask("Saving the tables", self._publish)
+        is_retry_due = SAVING in self.jobs.errors and time.monotonic() > self.published_at + RETRY
+        if version != self.published or is_retry_due:
+            self.published, self.published_at = version, time.monotonic()
+            self.jobs.ask(SAVING, self._publish)
         return {
             "version": version,
             "busy": self.jobs.is_busy or self.copying.is_busy,
             "doing": self.jobs.doing or self.copying.doing,
-            "error": self.jobs.error or self.copying.error,
+            "errors": [*(self.jobs.errors | self.copying.errors).values()],
         }
 
     def state(self, only: int | None = None) -> dict[str, Any]:
@@ -111,6 +116,7 @@ class Session:
                 "recordings": [self._page(i, coded, notes) for i in numbers],
                 "settings": results.report["settings"],
                 "notes": notes,
+                "labels": list(dict.fromkeys(row.label for row in self.in_file.values())),
                 "classes": results.classes,
                 "edition": self.changes,
                 "version": self._version(),
@@ -165,10 +171,17 @@ class Session:
         scores = self.results.scores.get(shelved.files.name, {})
         return detail_of(shelved.open(self.options)) | {"scores": scores}
 
+    def measures(self, number: int) -> dict[str, Any]:
+        return {"measures": measure_curves(self.shelf[number].open(self.options))}
+
     def edit(self, number: int, edit: Edit) -> dict[str, Any]:
         for new in edit.add:
             is_timed = 0 <= new.start < new.end <= self.shelf[number].seconds + 1
-            if not (is_timed and 0 < len(new.label) <= LONGEST_LABEL and new.label.isprintable()):
+            if not (
+                is_timed
+                and 0 < len(new.label) <= LONGEST_LABEL
+                and len(new.label.splitlines()) == 1
+            ):
                 raise ManetError("A bout needs a label of one line, and an end after its start.")
         with self.lock:
             before = self._version()
@@ -183,11 +196,11 @@ class Session:
             self.jobs.ask("Predicting under the new names", self._predict)
 
     def teach(self) -> None:
-        self.jobs.error = ""
+        self.jobs.errors.pop("Teaching", None)
         self.jobs.ask("Teaching", self._teach)
 
     def make_copy(self, number: int) -> None:
-        shelved, self.copying.error = self.shelf[number], ""
+        shelved = self.shelf[number]
         title = f"Copying {shelved.files.name}"
         self.copying.ask(title, lambda say: shelved.write_copy(self.folder, self.options, say))
 
@@ -200,8 +213,13 @@ class Session:
         return f"{stamp(path) if path.exists() else ''} {self.changes}"
 
     def _teach(self, progress: Progress) -> None:
-        if not any(not row.is_rejected for row in self.coding.read()):
+        coding, names = self.coding.read(), [each.files.name for each in self.shelf]
+        if all(row.is_rejected for row in coding):
             raise ManetError("Code a few examples first: about six of each behaviour.")
+        by_recording(
+            coding, names, "{} is not under review. Add it to the command, or remove its rows."
+        )
+        require_replaceable(self.folder / name for name in edited_bouts(self.folder, names))
         taught = self.commands.teach(self.coding.path, self.folder / MODEL, progress)
         classes = {"version": 1, "accuracy": taught.accuracy, "suspects": taught.suspects}
         write_json(self.folder / CLASSES, classes)
@@ -217,4 +235,5 @@ class Session:
     def _publish(self, progress: Progress) -> None:
         if (self.folder / REPORT).exists():
             self.coding.read()  # It catches up with the log.
-            correct_results(self.folder, [self.coding.path] * self.coding.path.exists(), None)
+            codings = [self.coding.path] if self.coding.path.exists() else []
+            correct_results(self.folder, codings, None, heed_edits=False)

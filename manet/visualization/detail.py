@@ -35,21 +35,16 @@ def write_detail(folder: Path, name: str, detail: dict[str, Any]) -> None:
 
 
 def detail_of(recording: Recording) -> dict[str, Any]:
-    playback, measures = recording.playback, all_measures()
+    playback = recording.playback
     stride = sum(len(track.frames) for track in recording.people.values()) // MOST_POSES + 1
     people, corners = {}, []
     for name, track in recording.people.items():
-        joints, body = track.joints[::stride, :COUNT], Body.of(recording, name)
+        joints = track.joints[::stride, :COUNT]
         seen = joints[joints[..., 2] > 0][:, :2]
         corners += (
             [np.quantile(seen[:: len(seen) // 5000 + 1], (0, 1), axis=0)] if len(seen) else []
         )
-        people[name] = (
-            track.frames[::stride],
-            joints,
-            body.times[0],
-            {key: measures[key](body)[::EVERY] for key in PLOTTED},
-        )
+        people[name] = track.frames[::stride], joints
     box = [0.0, 0.0, *(playback.size or (640, 480))]
     if corners and not playback.size:
         low, high = np.min(corners, axis=(0, 1)), np.max(corners, axis=(0, 1))
@@ -59,18 +54,23 @@ def detail_of(recording: Recording) -> dict[str, Any]:
         "times": _packed((1e4 * playback.times).round(), "<u4"),
         "aspect": box[2] * playback.pixel_aspect / box[3],
         "people": {
-            name: {
-                "frames": _packed(frames, "<u4"),
-                "joints": _packed(_in_box(joints, box), "<i2"),
-                "measures": [
-                    _curve(values, start, EVERY / RATE, np.fmax(usual(values, 0.995), 0.1))
-                    | {"name": key, "unit": vars(measures[key])["unit"]}
-                    for key, values in curves.items()
-                ],
-            }
-            for name, (frames, joints, start, curves) in people.items()
+            name: {"frames": _packed(frames, "<u4"), "joints": _packed(_in_box(joints, box), "<i2")}
+            for name, (frames, joints) in people.items()
         },
     }
+
+
+def measure_curves(recording: Recording) -> dict[str, list[dict[str, Any]]]:
+    """By person. These take far longer than the rest, so the server sends them afterwards."""
+    measures = all_measures()
+
+    def curve(body: Body, name: str) -> dict[str, Any]:
+        values = measures[name](body)[::EVERY]
+        levels = _curve(values, body.times[0], EVERY / RATE, np.fmax(usual(values, 0.995), 0.1))
+        return levels | {"name": name, "unit": vars(measures[name])["unit"]}
+
+    bodies = ((person, Body.of(recording, person)) for person in recording.people)
+    return {person: [curve(body, name) for name in PLOTTED] for person, body in bodies}
 
 
 def scores_by_recording(timeline: pd.DataFrame) -> dict[str, dict[str, Any]]:

@@ -224,4 +224,7 @@ def test_an_export_agrees_at_any_batch_size_and_leaves_no_trace(name, films, tmp
     assert found == pytest.approx(
         np.stack([each["emotion"].detach() for each in expected]), abs=1e-4
     )
+    if "joints" in given:
+        given["joints"][1], given["joints_present"][1] = np.nan, False
+        assert session.run(["emotion_scores"], given)[0][0] == pytest.approx(found[0], abs=1e-5)
     assert json.loads(session.get_modelmeta().custom_metadata_map["labels"])["lma"][2] == "sink"

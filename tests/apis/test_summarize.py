@@ -80,7 +80,10 @@ def test_verdicts_reach_every_table_and_can_be_taken_back(results, tmp_path):
     assert [counts(results)[key] for key in (("a", UP), ("a", "new"), ("b", UP))] == [1, 1, 3]
     assert (pd.read_csv(results / "bouts.csv").checked == "yes").sum() == 2
     assert pd.read_csv(results / "bins.csv")["count"].sum() == 11
+    assert manet.summarize(results).checked.sum() == 2
+    (tmp_path / "verdicts.csv").unlink()
     manet.summarize(results)
+    assert pd.read_csv(results / "bins.csv")["count"].sum() == 12
     assert before == {name: (results / name).read_bytes() for name in before}
 
 
@@ -96,3 +99,12 @@ def test_a_file_that_was_corrected_in_place_counts_and_is_kept(name, results):
         3,
     ]
     assert (results / name).read_text() == edited
+
+
+def test_names_that_look_like_no_value_or_a_number_keep_their_rows(taught, tmp_path):
+    for name in ("NA", "007"):
+        write_poses(tmp_path / f"in/{name}.npy", acting(SCRIPT, 26, 10, seed=len(name)))
+    (tmp_path / "in/007.people.csv").write_text("person,name\n0,None\n")
+    manet.predict(taught.path, tmp_path / "in", out=tmp_path, fps=10)
+    rows = [line.split(",") for line in (tmp_path / "summary.csv").read_text().splitlines()[1:]]
+    assert {(*row[:2], row[4]) for row in rows} == {("007", "None", "3"), ("NA", "0", "3")}

@@ -90,6 +90,8 @@ def test_stored_features_are_joined_by_key_and_column_name(root):
         [2, 1.5],
         [],
     ]
+    (root / "text.csv").write_text("video,start_frame,end_frame,f\na.mp4,0,5,3\nb.mp4,0,1,4\n")
+    assert [each.get("text") for each in streams(root, text).contents] == [3, None]
     (root / "text.csv").write_text("video,f\na.mp4,1\na.mp4,2\n")
     with pytest.raises(ManetError, match="two different rows"):
         streams(root, text)

@@ -12,7 +12,7 @@ from scipy.ndimage import gaussian_filter1d
 import manet
 from manet.measures.registered import all_measures
 from manet.measures.tables import Layout
-from manet.pose.skeleton import JOINTS, mirrored
+from manet.pose.skeleton import JOINTS, OTHER_SIDE, mirrored
 from manet.pose.track import Track
 from manet.recordings.recording import Recording
 from manet.registry import MEASURES
@@ -144,6 +144,20 @@ def test_jitter_is_not_movement(fps):
     assert still.movement < moving.movement / 8 and still.stillness > 0.9
     assert moving.movement == pytest.approx(2 * np.pi * 0.3 / 12, rel=0.1)
     assert still.rhythmicity < 0.1 and still.rotation < 2
+
+
+@pytest.mark.parametrize(("fps", "hertz"), [(5, 1), (10, 2.5)])
+def test_movement_in_sparse_frames_is_not_jitter(fps, hertz):
+    found = measured(jittered(circling(hertz, fps), 1), fps=fps)
+    assert found.movement == pytest.approx(2 * np.pi * hertz * 0.3 / 12, rel=0.15)
+
+
+def test_swapped_sides_and_folded_shoulders_are_no_turns():
+    joints = jittered(standing(200), 1)
+    joints[20::20] = joints[20::20][:, OTHER_SIDE]
+    assert measured(joints, fps=10).movement < 0.01
+    joints[10::20, [2, 5], 0] = 300
+    assert measured(joints, fps=10).rotation < 2
 
 
 def test_a_pan_a_zoom_and_a_cut_are_not_movement():

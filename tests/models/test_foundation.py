@@ -1,5 +1,7 @@
 """Backbones by name, against their own libraries."""
 
+import json
+
 import pytest
 import timm
 import torch
@@ -126,6 +128,37 @@ def test_a_checkpoint_opens_without_its_source_and_names_no_code(tmp_path):
     stored["config"]["model_type"] = "timm_wrapper"
     with pytest.raises(ManetError, match="is a timm_wrapper"):
         Checkpoint(tmp_path / "m.pth", spec, model.state_dict(), {}).build()
+
+
+@pytest.mark.parametrize("means", [(0.5, 0.5), (0.5, 0.1)])
+def test_frozen_streams_of_one_name_keep_their_own_weights_and_normalisation(means, tmp_path):
+    streams = {}
+    for name, mean in zip(("body", "head"), means, strict=True):
+        transformers.Dinov2Model(transformers.Dinov2Config(**TINY)).save_pretrained(tmp_path / name)
+        normalisation = json.dumps(dict(image_mean=[mean] * 3, image_std=[0.5] * 3))
+        (tmp_path / name / "preprocessor_config.json").write_text(normalisation)
+        streams[name] = dict(
+            type="TransformersBackbone", name="net", pretrained=str(tmp_path / name), frozen=True
+        )
+    config = recognizer(dict(type="Streams", streams=streams))
+    model = build(MODELS, config).eval()
+    spec = dict(model=storable(config), architectures=architectures_of(model))
+    Checkpoint(tmp_path / "m.pth", spec, model.state_dict(), {}).write()
+    view = dict(
+        views=torch.randint(256, (1, 1, 32, 32, 3), dtype=torch.uint8), weights=torch.eye(1)
+    )
+    before, after = (
+        each.features(each.data_preprocessor.convert(dict(body=view, head=view)))
+        for each in (model, Checkpoint.read(tmp_path / "m.pth").build())
+    )
+    torch.testing.assert_close(after, before)
+
+
+def test_stored_columns_of_any_scale_are_standardised():
+    config = dict(type="Streams", streams=dict(text=dict(type="StoredFeatures", channels=3)))
+    rows = torch.randn(200, 3) * torch.tensor([1000, 1e-2, 0]) + 5.1
+    outputs = build(MODELS, config)(dict(text=dict(views=rows, weights=torch.eye(200))))
+    assert outputs["text"].features.std(dim=0).tolist() == pytest.approx([1, 1, 0], abs=0.01)
 
 
 def test_mistakes_are_named():

@@ -98,7 +98,7 @@ def test_a_stale_save_in_excel_keeps_both_sides_edits(tmp_path):
     coding.path.write_bytes("\r\n".join(saved).replace(",", ";").replace(".", ",").encode("cp1252"))
     assert decisions(coding) == [("café", 1), ("typed", 9), ("later", 7)]
     add(coding, "café", 1.2)
-    assert decisions(CodingFile(tmp_path)) == [("typed", 9), ("later", 7), ("café", 1.2)]
+    assert decisions(CodingFile(tmp_path)) == [("café", 1.2), ("typed", 9), ("later", 7)]
     assert "look again" in coding.path.read_text("utf-8-sig")
 
 

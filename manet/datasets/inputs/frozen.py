@@ -1,7 +1,6 @@
 """Samples as the features that a frozen backbone gives for them, which are computed once."""
 
 import hashlib
-import inspect
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
@@ -12,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from manet.datasets.code_stamp import code_stamp
 from manet.datasets.feature_store import FeatureStore
 from manet.datasets.inputs.base import Input, Preprocess, Views
 from manet.datasets.inputs.pixels import PixelInput
@@ -52,7 +52,7 @@ class FrozenInput(Input[Frozen]):
         described = (
             [VERSION, version("manet"), type(source).__name__],
             {key: value for key, value in settings.items() if key not in NOT_SHAPING},
-            sorted({_users_code(type(part)) for part in parts}),
+            code_stamp(parts),
             [part for part in backbone if isinstance(part, str)],
         )
         name = _digest(json.dumps(described, sort_keys=True, default=repr))
@@ -134,13 +134,3 @@ def _stamp(recording: Recording) -> str:
     return repr(
         (files, tracks, recording.joints is None, recording.rate, recording.from_film_start)
     )
-
-
-def _users_code(cls: type) -> str:
-    """A digest of the file that defines a class, unless that is a library's or ours."""
-    try:
-        path = Path(inspect.getfile(cls))
-        is_library = "site-packages" in path.parts or cls.__module__.startswith("manet.")
-        return "" if is_library else _digest(path.read_text(encoding="utf-8"))
-    except (OSError, TypeError):  # It is built in, or was typed at a prompt.
-        return ""

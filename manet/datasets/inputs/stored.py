@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from manet.io.rows import plain
 from manet.recordings.names import recording_name
 from manet.recordings.recording import Recording
 from manet.registry import INPUTS
+from manet.video.probe import probe
 
 Rows = list[tuple[Key, np.ndarray]]
 
@@ -76,6 +77,8 @@ class FeatureInput(Input[np.ndarray]):
         named = {key.person for key, _ in rows} - {""}
         if not sample.person and len(named) > 1:
             raise ManetError(f"{self.path} has several people in {sample.name}. Name the person.")
+        if sample.end is None and any(key.end_frame is not None for key, _ in rows):
+            sample = replace(sample, end=_last_frame(sample.recording, rows))
         fits = [
             (_fit(key, sample), bool(key.person), -i)
             for i, (key, _) in enumerate(rows)
@@ -96,6 +99,15 @@ class FeatureInput(Input[np.ndarray]):
         side = math.isqrt(len(view) - 1) + 1
         greys = np.resize((view - view.min()) / max(np.ptp(view), 1e-9), (side, side))
         return [np.dstack([greys] * 3)]
+
+
+def _last_frame(recording: Recording, rows: Rows) -> int:
+    """By the recording's files, or if there are none, by its rows of features."""
+    if recording.video and recording.video.exists():
+        return probe(recording.video).frames - 1
+    if recording.joints and recording.joints.exists():
+        return recording.playback.frames - 1
+    return max(key.end_frame or 0 for key, _ in rows)
 
 
 def _fit(row: Key, sample: Sample) -> float:

@@ -81,7 +81,8 @@ class StreamInput(Input[Contents]):
             if usable and not any(name in contents for contents in usable) and not each.optional:
                 raise ManetError(
                     f"No row has the stream {name}. {samples[0].origin}: "
-                    f"{each.locate(samples[:1])[0]} Switch it off with dataset.streams.{name}=None."
+                    f"{each.locate(samples[:1])[0]} Mask it with dataset.streams.{name}."
+                    f"optional=True, or train with dataset.streams.{name}=None."
                 )
         return results
 

@@ -1,7 +1,7 @@
 """What backbones that come by name from a hub share: normalisation, tokens, and opening offline."""
 
-import json
 import math
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any
@@ -42,7 +42,7 @@ class FoundationBackbone(nn.Module, ABC):
         super().__init__()
         if tokens not in TOKENS:
             raise ManetError(f"{name}: tokens must be one of {TOKENS}, not {tokens!r}.")
-        self.name, self.tokens, self.key = name, tokens, architecture_key(name, options)
+        self.name, self.tokens = name, tokens
         self.stored = self.load(False if stored else pretrained, dict(options or {}), stored)
         patches, summary = self.widths()
         if tokens == "summary" and not summary:
@@ -96,23 +96,32 @@ def as_map(tokens: Tensor, *grid: int) -> Tensor:
     return tokens[:, -math.prod(grid) :].mT.unflatten(2, grid)
 
 
-def architecture_key(name: str, options: Mapping[str, Any] | None) -> str:
-    return json.dumps([name, options or {}], sort_keys=True)
-
-
 def architectures_of(model: nn.Module) -> dict[str, Any]:
-    """What a checkpoint stores of a model's foundation backbones."""
-    return {net.key: net.stored for net in model.modules() if isinstance(net, FoundationBackbone)}
+    """What a checkpoint stores of a model's foundation backbones, by `_place`."""
+    return {
+        _place(path, net.name): net.stored
+        for path, net in model.named_modules(remove_duplicate=False)
+        if isinstance(net, FoundationBackbone)
+    }
 
 
-def with_architectures(config: Any, architectures: Mapping[str, Any]) -> Any:
+def with_architectures(config: Any, architectures: Mapping[str, Any], path: str = "") -> Any:
     """A model's config, with each foundation backbone set to be built from what was stored."""
     if not isinstance(config, Mapping):
         return config
-    filled = {key: with_architectures(value, architectures) for key, value in config.items()}
+    filled = {
+        key: with_architectures(value, architectures, f"{path}.{key}")
+        for key, value in config.items()
+    }
     if config.get("type") in FOUNDATION_TYPES:
-        key = architecture_key(config.get("name", ""), config.get("options"))
-        if not architectures.get(key):
-            raise ManetError(f"The checkpoint does not hold the architecture of {key}.")
-        filled["stored"] = architectures[key]
+        place = _place(path, config.get("name", ""))
+        if not architectures.get(place):
+            raise ManetError(f"The checkpoint does not hold the architecture of {place}.")
+        filled["stored"] = architectures[place]
     return filled
+
+
+def _place(path: str, name: str) -> str:
+    """A backbone's name after its stream's, from its dotted path in a model or in its config."""
+    stream = re.search(r"streams\.(\w+)", path)
+    return f"{stream[1]}: {name}" if stream else name

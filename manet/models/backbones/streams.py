@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from typing import Any, NamedTuple, Self
 
 import torch
@@ -15,6 +16,7 @@ from manet.registry import MODELS, build
 Config = Mapping[str, Any]
 Batch = Mapping[str, Tensor]  # one stream's `views` or cached `features`, and their `weights`
 STREAM_KEYS = ("frozen", "grid", "data_preprocessor")  # The other keys are the network's.
+FURTHEST = 10.0  # standard deviations that a stored feature may lie from its mean
 
 
 class StreamOutput(NamedTuple):
@@ -63,7 +65,7 @@ class Stream(nn.Module):
             net.requires_grad_(False).eval()
         self.is_fixed = not any(weight.requires_grad for weight in net.parameters())
         self.has_tail = not self.frozen and not getattr(net, "complete", True)
-        if not hasattr(net, "out_channels") or len(self.grid) != 3:
+        if not hasattr(net, "out_channels") or len(self.grid) != 3 or min(self.grid) < 1:
             name = type(net).__name__
             raise ManetError(f"As a stream, {name} needs `out_channels`, and a grid of (T, H, W).")
         self.out_channels = net.out_channels * self.grid[0] * self.grid[1] * self.grid[2]
@@ -100,18 +102,26 @@ class Stream(nn.Module):
         present = StreamOutput(features, weights).present[:, None]
         if self.training and self.is_fixed:
             self._observe(features, present)
-        # A channel that hardly varies in training must not magnify what it meets later.
-        spread = (self.variance + 0.01 * self.variance.mean() + 1e-12).sqrt()
-        return StreamOutput((features - self.mean) / spread * present, weights)
+        return StreamOutput(self._standardised(features) * present, weights)
+
+    def _standardised(self, features: Tensor) -> Tensor:
+        """A channel that hardly varies in training must not magnify what it meets later."""
+        offsets = features - self.mean
+        if isinstance(self.net, StoredFeatures):  # Each column may have units of its own.
+            rounding = (1e-5 * self.mean).square() + 1e-30
+            return (offsets / (self.variance + rounding).sqrt()).clamp(-FURTHEST, FURTHEST)
+        return offsets / (self.variance + 0.01 * self.variance.mean() + 1e-12).sqrt()
 
     @torch.no_grad()
     def _observe(self, features: Tensor, present: Tensor) -> None:
-        """Welford's update over all samples so far, which holds for batches of one too."""
-        before = self.count.clone()
-        total = self.count.add_(present.sum()).clamp(min=1)
-        offsets = (features - self.mean) * present
-        self.mean += offsets.sum(dim=0) / total
-        squares = self.variance * before + (offsets * (features - self.mean)).sum(dim=0)
+        """Chan's update over all samples so far, which holds for batches of one too."""
+        before, added = self.count.clone(), present.sum()
+        total = self.count.add_(added).clamp(min=1)
+        own_mean = (features * present).sum(dim=0) / added.clamp(min=1)
+        shift = own_mean - self.mean
+        squares = ((features - own_mean) * present).square().sum(dim=0)
+        squares += self.variance * before + shift.square() * before * added / total
+        self.mean += shift * (added / total)
         self.variance.copy_((squares / total).where(self.count > 0, self.variance))
 
 
@@ -144,6 +154,20 @@ class Streams(nn.Module):
 
     def values(self) -> list[Any]:
         return list(self.streams.values())
+
+    def _load_from_state_dict(self, weights: Mapping[str, Tensor], prefix: str, *rest: Any) -> None:
+        """Streams stop sharing a network if the weights that are loaded differ between them."""
+        first_user: dict[object, str] = {}
+        for name, stream in self.streams.items():
+            first = first_user.setdefault(stream.net, name)
+            ours, theirs = (f"{prefix}streams.{each}.net." for each in (name, first))
+            if first != name and not all(
+                torch.equal(value, weights[theirs + key.removeprefix(ours)])
+                for key, value in weights.items()
+                if key.startswith(ours)
+            ):
+                stream.net = deepcopy(stream.net)
+        super()._load_from_state_dict(weights, prefix, *rest)
 
     def require_fit(self, heads: nn.ModuleDict) -> None:
         for task, head in heads.items():

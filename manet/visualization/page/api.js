@@ -2,7 +2,7 @@
 
 import { forgetDetails } from "./detail.js";
 import { setNotes } from "./dom.js";
-import { emit, setRecordings } from "./store.js";
+import { emit, setRecordings, store } from "./store.js";
 
 const STOPPED =
   "The server has stopped. Your work so far is saved: run `manet review` again, and open its new address.";
@@ -31,6 +31,7 @@ export function inTurn(work) {
 export function takeState(state, number) {
   if (number === undefined || state.before === version) version = state.version;
   if (number === undefined && state.edition !== edition) forgetDetails();
+  store.labels = [...new Set([...store.labels, ...state.labels])];
   setRecordings(state.recordings, number);
   setNotes("study", state.notes);
   if (number !== undefined) return;
@@ -46,7 +47,7 @@ export async function watch() {
   try {
     const status = await request("status");
     await inTurn(() => status.version !== version && loadState());
-    setNotes("server", status.error ? [status.error] : []);
+    setNotes("server", status.errors);
     emit("status", status);
   } catch (error) {
     setNotes("server", [error.message]);

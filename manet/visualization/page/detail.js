@@ -1,7 +1,7 @@
 // A recording's clock, joints and curves, which are loaded when it is first shown.
 
 import { add } from "./dom.js";
-import { store } from "./store.js";
+import { emit, store } from "./store.js";
 
 const KEPT = 12; // recordings
 const UNSEEN = -32768;
@@ -22,7 +22,16 @@ export function detailOf(recording) {
 
 async function load(recording) {
   try {
-    return new Detail(await (store.editable ? fetched(recording.detail) : run(recording.detail)));
+    if (!store.editable) return new Detail(await run(recording.detail));
+    const detail = new Detail(await fetched(recording.detail));
+    fetched(`${recording.detail}/measures`).then(
+      ({ measures }) => {
+        detail.setMeasures(measures);
+        if (recording === store.recording) emit("measures");
+      },
+      () => loaded.delete(recording),
+    );
+    return detail;
   } catch (error) {
     loaded.delete(recording);
     const times = Uint32Array.from({ length: recording.seconds * 30 + 1 }, (_, i) => i / 0.003);
@@ -84,7 +93,10 @@ class Curve {
 }
 
 class Detail {
-  constructor({ times, aspect = 4 / 3, people, scores }, ticks = unpacked(times, Uint32Array)) {
+  constructor(
+    { times, aspect = 4 / 3, people, scores, measures = {} },
+    ticks = unpacked(times, Uint32Array),
+  ) {
     this.aspect = aspect;
     this.ticks = ticks; // tenths of a millisecond at which each frame appears, and the last ends
     this.people = new Map();
@@ -93,9 +105,16 @@ class Detail {
       this.people.set(name, {
         frames: unpacked(person.frames, Uint32Array),
         joints: unpacked(person.joints, Int16Array),
-        measures: person.measures.map((curve) => new Curve(curve)),
+        measures: [],
         scores: new Map(own.map(([key, curve]) => [key, new Curve(curve)])),
       });
+    }
+    this.setMeasures(measures);
+  }
+
+  setMeasures(measures) {
+    for (const [name, person] of this.people) {
+      if (Object.hasOwn(measures, name)) person.measures = measures[name].map((c) => new Curve(c));
     }
   }
 

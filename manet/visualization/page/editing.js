@@ -2,7 +2,16 @@
 
 import { inTurn, request, takeState } from "./api.js";
 import { addText, byId, clockText, setNotes, setOptions } from "./dom.js";
-import { choosePerson, colourOf, emit, on, openRecording, select, store } from "./store.js";
+import {
+  choosePerson,
+  colourOf,
+  emit,
+  neighbour,
+  on,
+  openRecording,
+  select,
+  store,
+} from "./store.js";
 import { player, step } from "./viewer.js";
 
 const UNDO = `undo ${location.pathname}`; // kept across a reload
@@ -39,7 +48,10 @@ async function send(recording, { add = [], remove = [] }, isUndo = false) {
 function decide(editOf) {
   return inTurn(async () => {
     const { bout } = store;
-    if (bout && (await send(bout.recording, editOf(bout))) && !step(1, bout)) select(null);
+    if (!bout || !(await send(bout.recording, editOf(bout)))) return;
+    const next = neighbour(1, bout);
+    // A relabelled bout may come next itself.
+    if (!step(1, next?.checked && isSameSpan(next, bout) ? next : bout)) select(null);
   });
 }
 
@@ -56,10 +68,19 @@ function relabel(label) {
   });
 }
 
+const isSameSpan = (a, b) =>
+  ["recording", "person", "start", "end"].every((key) => a[key] === b[key]);
+
+/** A relabelled bout is two rows: its new label, and the rejection of its old one. */
 export function takeBack() {
-  return inTurn(
-    () => store.bout?.decision && send(store.recording, { remove: [store.bout.decision] }),
-  );
+  return inTurn(async () => {
+    const { bout } = store;
+    if (!bout?.decision) return;
+    const isOldLabel = (other) =>
+      bout.checked && other.state === "rejected" && isSameSpan(other, bout);
+    const rows = [bout, ...bout.recording.bouts.filter(isOldLabel)].map(({ decision }) => decision);
+    await send(bout.recording, { remove: rows });
+  });
 }
 
 export function undo() {
@@ -172,6 +193,8 @@ export function startEditing() {
   byId("remove").onclick = takeBack;
   byId("coder").onsubmit = (event) => {
     event.preventDefault();
-    name(byId("behaviour").value);
+    const typed = byId("behaviour").value.trim();
+    const isNumber = /^[1-9]$/.test(typed) && !store.labels.includes(typed);
+    name((isNumber && store.labels[typed - 1]) || typed);
   };
 }

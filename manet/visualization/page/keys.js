@@ -30,7 +30,7 @@ const EDITING = [
   ["S, E", "mark a start and an end", { s: () => mark("start"), e: () => mark("end") }],
   [
     "1 to 9",
-    "name the marked span, or relabel the bout and move on",
+    "relabel the bout and move on. With Enter, a number also names a marked span.",
     Object.fromEntries([..."123456789"].map((key, i) => [key, () => name(store.labels[i])])),
   ],
   ["Y, X", "confirm or reject the bout, and move on", { y: confirm, x: reject }],
@@ -54,8 +54,7 @@ export function startKeys() {
     if (/^Key/.test(event.code) && !/^[a-z]$/.test(key)) key = event.code.slice(3).toLowerCase();
     const isTyping = target.matches("input:not([type=checkbox], [type=range], [type=file])");
     if (isTyping && key === "escape") return target.blur();
-    // In the empty field of a bout that was just marked, a label's number names it.
-    if (isTyping && !(target === byId("behaviour") && isLabelKey(key, target))) return undefined;
+    if (isTyping) return undefined;
     if (key === " " && target.matches("summary, button:focus-visible, input:focus-visible"))
       return undefined;
     if (withControl) key = key === "z" && !event.shiftKey ? "u" : "";
@@ -64,9 +63,4 @@ export function startKeys() {
     if (target.matches("button, select, input")) target.blur();
     return actions.get(key)(event);
   });
-}
-
-function isLabelKey(key, field) {
-  const wouldReplaceAll = field.selectionEnd - field.selectionStart === field.value.length;
-  return wouldReplaceAll && /^[1-9]$/.test(key) && Number(key) <= store.labels.length;
 }

@@ -33,7 +33,7 @@ function showClasses() {
     const [, share] = found.find(([key]) => key.slice(key.indexOf("/") + 1) === label) ?? [];
     addRow("td", [
       label,
-      count((bout) => bout.checked),
+      count((bout) => bout.checked || bout.state === "blank"),
       count((bout) => bout.state === "rejected"),
       count((bout) => !bout.state && !bout.checked),
       share === undefined ? "not known yet" : `${Math.round(share)}%`,

@@ -138,7 +138,7 @@ function drag(bout, edge) {
 }
 
 on("recording", () => setView(0, Infinity));
-on("recording detail data choice filter", build);
+on("recording detail measures data choice filter", build);
 on("marks", redraw);
 
 on("bout", () => {
