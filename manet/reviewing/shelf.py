@@ -10,13 +10,12 @@ import numpy as np
 
 from manet.errors import ManetError
 from manet.io.files import atomic, fingerprint
-from manet.pose.track import Track
 from manet.recordings.finding import RecordingFiles
 from manet.recordings.opening import PoseOptions, open_recording
 from manet.recordings.recording import Recording
 from manet.recordings.stored_poses import write_names
 from manet.visualization.overlay import write_overlay
-from manet.visualization.thumbnails import thumbnail
+from manet.visualization.thumbnails import thumbnails
 
 
 class Shelved(NamedTuple):
@@ -62,9 +61,7 @@ class Shelved(NamedTuple):
         """A JPEG of three moments."""
         recording = self.open(options)
         track = recording.tracks[person_id]
-        rows = (np.array([0.2, 0.5, 0.8]) * len(track.frames)).astype(int)
-        moments = (Track(track.frames[[i]], track.joints[[i]]) for i in rows)
-        images = [thumbnail(moment, recording.playback, recording.video) for moment in moments]
+        (images,) = thumbnails([track], (0.2, 0.5, 0.8), recording.playback, recording.video)
         return cv2.imencode(".jpg", np.hstack(images)[..., ::-1])[1].tobytes()
 
     def copy_path(self, folder: Path) -> Path:

@@ -59,7 +59,7 @@ function build() {
       const { part, label } = own[0];
       const total = own.reduce((sum, bout) => sum + bout.end - bout.start, 0);
       const curve = detail?.scores.get(`${part}/${label}`);
-      const remark = `${part} ${own.length} ×, ${total.toFixed(1)} s`;
+      const remark = `${part} ${own.length} ×, ${total.toFixed(1)}\u00a0s`;
       addLane(label, remark, { person, part, label, bouts: own, curve });
     }
   }
