@@ -21,9 +21,13 @@ def parallel_map(work: Callable[[Job], Result], jobs: Sequence[Job], title: str)
     """`[work(job) for job in jobs]` in worker processes, with a progress bar."""
     if not jobs:
         return []
-    interval = 0.2 if sys.stderr.isatty() else 30  # A log file keeps every update.
     results = _in_processes(work, jobs)
-    return list(tqdm(results, desc=title, total=len(jobs), unit="clip", mininterval=interval))
+    return list(tqdm(results, desc=title, total=len(jobs), unit="clip", mininterval=bar_interval()))
+
+
+def bar_interval() -> float:
+    """Seconds between a progress bar's updates. A log file keeps every one."""
+    return 0.2 if sys.stderr.isatty() else 30
 
 
 def in_order(

@@ -38,14 +38,14 @@ def with_decisions(bouts: Coding, decided: Coding) -> list[Interval]:
 
 def _rest(bout: Interval, overruling: Coding) -> list[Interval]:
     """`overruling` is sorted by start."""
+    if not overruling:
+        return [bout]
     pieces, start = [], bout.start
     for row in overruling:
         pieces += [bout._replace(start=start, end=row.start)] if row.start > start else []
         start = max(start, row.end)
     pieces += [bout._replace(start=start)] if start < bout.end else []
-    if overruling and 2 * sum(piece.end - piece.start for piece in pieces) <= bout.end - bout.start:
+    if 2 * sum(piece.end - piece.start for piece in pieces) <= bout.end - bout.start:
         return []
     shortest = min(SHORTEST_REST, (bout.end - bout.start) / 2)
-    return (
-        [piece for piece in pieces if piece.end - piece.start >= shortest] if overruling else [bout]
-    )
+    return [piece for piece in pieces if piece.end - piece.start >= shortest]

@@ -56,13 +56,15 @@ def in_stored_order(checkpoint: Checkpoint, model: Mapping[str, Any]) -> dict[st
     ordered, stored = dict(model), checkpoint.spec["model"]
     for key in {"heads", "parts"} & model.keys() & stored.keys():
         if section := model[key]:
-            names = [name for name in stored[key] if name in section]
-            ordered[key] = {name: section[name] for name in (*names, *section)}
+            ordered[key] = _in_order_of(stored[key], section)
     if streams := ordered.get("backbone", {}).get("streams"):  # So must their channels.
-        names = [name for name in stored["backbone"].get("streams", ()) if name in streams]
-        in_order = {name: streams[name] for name in (*names, *streams)}
+        in_order = _in_order_of(stored["backbone"].get("streams", ()), streams)
         ordered["backbone"] = {**ordered["backbone"], "streams": in_order}
     return ordered
+
+
+def _in_order_of(names: Collection[str], section: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: section[name] for name in (*names, *section) if name in section}
 
 
 def _require_same(

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import sys
 import time
 from collections.abc import Collection, Iterator, Mapping
 from functools import cache
@@ -25,6 +24,7 @@ from manet.datasets.inputs.streams import Job, items_of
 from manet.engine.checkpoint import without
 from manet.errors import ManetError
 from manet.models.precision import uses_bf16
+from manet.parallel import bar_interval
 
 SAVE_EVERY = 20.0  # seconds of work
 Name = tuple[str, str]  # a stream, and a key in its store
@@ -100,7 +100,7 @@ def compute_features(dataset: Dataset, model: Any) -> list[str]:
     workers = min(cpu_count(), 8) if device.type == "cuda" else cpu_count() // 4
     tubes = uncached(content for contents in dataset.contents for content in contents.values())
     views = DataLoader(_Views(jobs, tubes), None, num_workers=min(workers, len(jobs) // 8))
-    saved_at, interval = time.monotonic(), 0.2 if sys.stderr.isatty() else 30
+    saved_at, interval = time.monotonic(), bar_interval()
     try:
         for found, batch in tqdm(views, "Features", total, unit="view", mininterval=interval):
             if isinstance(batch, ManetError):

@@ -61,15 +61,16 @@ def correct_results(
         names = [name for name in names if name not in edited]
         require_replaceable(folder / name for name in names)
         scratch = {name: files.enter_context(replacing(folder / name)) for name in names}
-        write_tables(scratch, pages.values(), timeline, tasks)
+        summary = write_tables(scratch, pages.values(), timeline, tasks)
         for name in (name for name in stale if f"{name}.eaf" in scratch):
             write_eaf(scratch[f"{name}.eaf"], after[name], _video(folder, pages[name], record))
         write_report(scratch[REPORT], list(pages.values()), report["settings"], report["notes"])
         write_json(scratch[RECORD], record)
-        bouts = [bout for own in after.values() for bout in own]
         if seconds:
-            write_csv(scratch[BINS], table_rows(summary_of(timeline, bouts, tasks, seconds)))
-    return summary_of(timeline, bouts, tasks, bin)
+            bouts = [bout for own in after.values() for bout in own]
+            binned = summary_of(timeline, bouts, tasks, seconds)
+            write_csv(scratch[BINS], table_rows(binned))
+    return binned if bin else summary
 
 
 def edited_bouts(folder: Path, recordings: Iterable[str]) -> list[str]:

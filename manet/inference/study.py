@@ -218,11 +218,12 @@ def write_tables(
     pages: Iterable[Mapping[str, Any]],
     timeline: pd.DataFrame,
     tasks: Mapping[str, Task],
-) -> None:
-    """Those of the `paths` that follow from the bouts, with whatever corrections those have."""
+) -> pd.DataFrame:
+    """Write those of the `paths` that follow from the corrected bouts, and return the summary."""
     bouts = [bout for page in pages for bout in bouts_on(page, corrected=True)]
     columns = [*BOUT_COLUMNS, *["checked"] * any(bout.is_checked for bout in bouts)]
     if "bouts.csv" in paths:
         write_csv(paths["bouts.csv"], coding_rows(bouts, columns))
-    write_csv(paths["summary.csv"], table_rows(summary_of(timeline, bouts, tasks)))
+    write_csv(paths["summary.csv"], table_rows(summary := summary_of(timeline, bouts, tasks)))
     write_csv(paths["transitions.csv"], transition_rows(bouts))
+    return summary

@@ -93,7 +93,7 @@ class Body:
             velocities[shot.rows] = derivative(smooth) + hidden
             jitter[shot.rows], hips[shot.rows], size[shot.rows] = shot[3:]
         some = points[np.isfinite(points[:, NECK, 0])][:: len(clock) // 5000 + 1]
-        unit = torso_length(np.dstack([np.nan_to_num(some) * 1e3, np.isfinite(some[..., 0])])) / 1e3
+        unit = _torso_of(some * 1e3) / 1e3
         scale = np.array((1, -1), np.float32) / np.float32(unit if unit > 1e-3 else np.nan)
         scaled = points * scale, raw * scale, velocities * scale, jitter * scale[0] ** 2
         return cls(clock, *scaled, hips, size / scale[0], 1 / usual_step)
@@ -144,7 +144,12 @@ def _sizes(points: np.ndarray, times: np.ndarray) -> np.ndarray:
         return sizes
     sizes = np.interp(times, times[known], sizes[known])
     sample = points[:: len(logs) // 2000 + 1] / sizes[:: len(logs) // 2000 + 1, None, None]
-    return sizes * torso_length(np.dstack([np.nan_to_num(sample), np.isfinite(sample[..., 0])]))
+    return sizes * _torso_of(sample)
+
+
+def _torso_of(points: np.ndarray) -> float:
+    """Of (F, 14, 2) points that are NaN where they are not seen."""
+    return torso_length(np.dstack([np.nan_to_num(points), np.isfinite(points[..., 0])]))
 
 
 def _jitter(times: np.ndarray, places: np.ndarray, seen: np.ndarray) -> np.ndarray:

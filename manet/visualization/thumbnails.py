@@ -22,9 +22,9 @@ def write_thumbnails(
 ) -> None:
     """Four moments of each of the people who stay longest."""
     longest = sorted(range(len(tracks)), key=lambda i: -len(tracks[i].frames))[:MOST_PEOPLE]
-    shown, strips = [tracks[person] for person in sorted(longest)], []
-    rows = thumbnails(shown, (0.1, 0.37, 0.63, 0.9), playback, video)
-    for person, track, frames in zip(sorted(longest), shown, rows, strict=True):
+    shown, strips = {person: tracks[person] for person in sorted(longest)}, []
+    rows = thumbnails([*shown.values()], (0.1, 0.37, 0.63, 0.9), playback, video)
+    for (person, track), frames in zip(shown.items(), rows, strict=True):
         first, last = playback.times[track.frames[[0, -1]]]
         caption = np.full((SIDE, 2 * SIDE, 3), 255, np.uint8)
         for top, line in ((60, f"person {person}"), (100, f"{first:.1f} to {last:.1f} s")):
